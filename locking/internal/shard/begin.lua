@@ -1,0 +1,105 @@
+-- Begins every script: notices a loss of data, and reads the entries.
+--
+-- KEYS[1]   the shard's state, packed as META
+-- KEYS[2]   the hash of one space's entries, by name (absent if count is 0)
+-- KEYS[3..] log keys, in the order in which the commands use them
+-- ARGV[1]   a header, then count names, then count commands
+--
+-- Times are microseconds since 1970 on this server's clock.
+
+local META = '<ddddddI4c0' -- epoch, noticed, lastToken, verified, replicas, hadReplica, identity
+local ENTRY = '<dddI4c0I4c0I4c0' -- deadline, token, seq, holder, record, line
+local WAITER = '<dI4c0' -- deadline, holder; a line is a run of these
+local APPLIED, REFUSED, RESET, OUTBID, DAMAGED, EVICTING, UNWRITABLE = 0, 1, 2, 3, 4, 5, 6
+
+local call, pack, read, pcall = redis.call, struct.pack, struct.unpack, pcall
+local input = ARGV[1]
+-- uncached: the caller was told NOSCRIPT. tidy: there are names but no commands.
+-- knownEpoch, knownToken: the latest that the caller has seen of this shard.
+-- floor: the latest epoch that it has seen of the whole store.
+local uncached, checkEviction, tidy, knownEpoch, knownToken, floor, count, at = read('<BBBdddd', input)
+
+local now = call('TIME')
+now = now[1] * 1000000 + now[2]
+
+local epoch, noticed, lastToken, verified, replicas, hadReplica, identity = 0, 0, 0, 0, -1, 0, ''
+local meta = call('GET', KEYS[1])
+local lost
+if meta then
+  epoch, noticed, lastToken, verified, replicas, hadReplica, identity = read(META, meta)
+  if knownEpoch == epoch then
+    lost = knownToken > lastToken
+  else -- unless another caller has begun a window, in an epoch that everyone sees as new
+    lost = knownEpoch > 0 and (noticed == 0 or epoch < knownEpoch or epoch <= floor)
+  end
+else -- the script cache outlives FLUSHALL
+  lost = knownEpoch > 0 or floor > 0 or uncached == 0
+end
+local metaChanged = not meta
+
+-- A restart or a promotion changes the replication ID. Neither is over within a
+-- millisecond, so a busy server need not be asked by every script.
+if uncached == 1 or now - verified > 1000 or now < verified then
+  local info = redis.pcall('INFO', 'replication')
+  local id = type(info) == 'string' and string.match(info, 'master_replid:(%x+)')
+  if id then
+    if id ~= identity then
+      lost = lost or identity ~= '' or (meta and uncached == 1)
+      if not string.find(info, 'second_repl_offset:-1', 1, true) then hadReplica = 0 end -- promoted
+      identity, metaChanged = id, true
+    end
+    replicas = tonumber(string.match(info, 'connected_slaves:(%d+)')) or -1
+    if replicas > 0 and hadReplica == 0 then hadReplica, metaChanged = 1, true end
+  elseif meta and uncached == 1 then -- without INFO, an empty cache is the only sign
+    lost, identity = true, ''
+  end
+  verified = now
+end
+
+if lost or not meta then
+  epoch = math.max(now, epoch + 1, knownEpoch + 1, floor + 1)
+  noticed, metaChanged = lost and now or 0, true
+elseif noticed > now then -- the clock was set back
+  noticed, metaChanged = now, true
+end
+if knownToken > lastToken then lastToken, metaChanged = knownToken, true end
+
+local evicts = false
+if checkEviction == 1 then
+  local info = redis.pcall('INFO', 'memory')
+  evicts = type(info) == 'string' and string.find(info, 'maxmemory_policy:allkeys', 1, true)
+    and not string.find(info, '\nmaxmemory:0\r', 1, true)
+end
+
+local names, stored
+if count > 0 then
+  names = {read('<' .. string.rep('I4c0', count), input, at)}
+  at = names[count + 1]
+  stored = call('HMGET', KEYS[2], unpack(names, 1, count))
+end
+
+-- What the commands leave for finish.lua:
+local token = 0 -- given to this script's acquisitions
+local wrote = false -- whether a write has gone through
+local answers = {false} -- see finish.lua
+local sets, setCount = {}, 0 -- name, entry, ...
+local deletes -- name, ...
+local logs, logCount = {}, 0 -- first key, number of lines (0 deletes the log), their place in input, ...
+local hints -- packed name and next holder, ...
+
+-- Returns a line without its lapsed waiters, and the first of the rest. The
+-- given holder keeps its place or joins, until deadline; with 0 it leaves.
+local function reline(line, holder, deadline)
+  local kept, first, from = {}, nil, 1
+  while from <= #line do
+    local ends, waiter
+    ends, waiter, from = read(WAITER, line, from)
+    if waiter == holder and (now < ends or deadline == 0) then ends, deadline = deadline, 0 end
+    if now < ends then
+      kept[#kept + 1], first = pack(WAITER, ends, #waiter, waiter), first or waiter
+    end
+  end
+  if deadline > 0 then kept[#kept + 1], first = pack(WAITER, deadline, #holder, holder), first or holder end
+  return table.concat(kept), first
+end
+

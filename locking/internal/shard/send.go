@@ -1,0 +1,292 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/solocron/solocron/locking/driver"
+)
+
+// A script stops growing at these sizes, so that it blocks the server for about
+// a millisecond.
+const (
+	maxScriptCommands = 256
+	maxScriptBytes    = 256 << 10
+)
+
+// evictionCheckEvery is how often a script looks at the eviction policy.
+const evictionCheckEvery = time.Second
+
+// ErrAgain is the Verdict that asks for the claims to be sent once more.
+var ErrAgain = errors.New("the claim must be sent again")
+
+var (
+	errEvicting = fmt.Errorf("%w: Redis may evict any key; set maxmemory-policy to noeviction, or allow eviction (store.allow_eviction)", driver.ErrUnsafe)
+	errGarbled  = errors.New("unexpected reply from Redis")
+)
+
+// A part is the commands that one script, or one HMGET, carries.
+type part struct {
+	kind    Kind
+	space   string
+	indexes []int
+	size    int
+	claim   Claim
+	names   map[string]struct{}
+
+	cmd     *redis.Cmd
+	checked bool // for eviction
+}
+
+// A trip is one batch on its way to the server.
+type trip struct {
+	*Shard
+	commands []Command
+	replies  []Reply
+	parts    []*part // those without an answer yet
+}
+
+func (s *Shard) send(commands []Command) []Reply {
+	t := trip{s, commands, make([]Reply, len(commands)), split(commands)}
+	err := s.onMaster(context.Background(), func(master redis.UniversalClient) error {
+		err := t.exchange(master)
+		for tries := 0; tries < 3 && again(err); tries++ {
+			err = t.exchange(master)
+		}
+		return err
+	})
+	for _, p := range t.parts {
+		if p.cmd == nil { // no master was found
+			t.fail(p, err)
+		}
+	}
+	return t.replies
+}
+
+func again(err error) bool {
+	return err != nil && (redis.HasErrorPrefix(err, "NOSCRIPT") || errors.Is(err, ErrAgain))
+}
+
+// split groups commands by kind and space. A script reads all its entries
+// before it writes any, so a name that comes again starts another script.
+func split(commands []Command) []*part {
+	var parts, open []*part
+	for i := range commands {
+		c := &commands[i]
+		at := slices.IndexFunc(open, func(p *part) bool { return p.kind == c.Kind && p.space == c.Key.Space })
+		if at < 0 || !open[at].admit(c) {
+			room := min(len(commands)-i, maxScriptCommands)
+			p := &part{kind: c.Kind, space: c.Key.Space, indexes: make([]int, 0, room)}
+			if room > 1 && c.Kind != Read && c.Kind != Probe {
+				p.names = make(map[string]struct{}, room)
+			}
+			p.admit(c)
+			if at < 0 {
+				at, open = len(open), append(open, nil)
+			}
+			open[at], parts = p, append(parts, p)
+		}
+		open[at].indexes = append(open[at].indexes, i)
+	}
+	return parts
+}
+
+func (p *part) admit(c *Command) bool {
+	if len(p.indexes) >= maxScriptCommands || p.size >= maxScriptBytes {
+		return false
+	}
+	if p.names != nil {
+		if p.names[c.Key.Name] = struct{}{}; len(p.names) == len(p.indexes) {
+			return false
+		}
+	}
+	p.size += 4 + len(c.Key.Name) + len(c.Wire)
+	p.claim = max(p.claim, c.Claim)
+	return true
+}
+
+// exchange makes one round trip, and returns the error of a part that failed.
+func (t *trip) exchange(master redis.UniversalClient) error {
+	ctx := context.Background()
+	pipe := master.Pipeline()
+	var clock *redis.TimeCmd
+	claims := false
+	for _, p := range t.parts {
+		if p.kind == Read && clock == nil {
+			clock = pipe.Time(ctx) // first, so that no lease looks shorter than it is
+		}
+		if p.kind == Read {
+			p.cmd = pipe.Do(ctx, t.readArgs(p)...)
+		} else {
+			p.cmd = pipe.Do(ctx, t.scriptArgs(p)...)
+		}
+		claims = claims || p.claim != NoClaim
+	}
+	var verdict Verdict
+	if claims && t.Judge != nil {
+		verdict = t.Judge.Follow(pipe)
+	}
+	_, sendErr := pipe.Exec(ctx)
+
+	var failure error
+	t.parts = slices.DeleteFunc(t.parts, func(p *part) bool {
+		values, err := p.cmd.Slice()
+		switch {
+		case err != nil && p.cmd.Err() == nil && sendErr != nil:
+			err = sendErr
+		case err == nil && p.kind == Read:
+			err = t.takeEntries(p, clock, values)
+		case err == nil:
+			err = t.takeAnswers(p, verdict, values)
+		}
+		if err != nil {
+			t.fail(p, err)
+			if !again(failure) {
+				failure = err
+			}
+		}
+		return err == nil
+	})
+	return failure
+}
+
+func (t *trip) fail(p *part, err error) {
+	if redis.HasErrorPrefix(err, "NOSCRIPT") {
+		t.mu.Lock()
+		t.uncached = true
+		t.mu.Unlock()
+	}
+	for _, i := range p.indexes {
+		t.replies[i] = Reply{Err: err}
+	}
+}
+
+func (t *trip) readArgs(p *part) []any {
+	args := append(make([]any, 0, 2+len(p.indexes)), "hmget", t.entriesKey(p.space))
+	for _, i := range p.indexes {
+		args = append(args, &t.commands[i].Key.Name) // a pointer needs no allocation
+	}
+	return args
+}
+
+func (t *trip) takeEntries(p *part, clock *redis.TimeCmd, values []any) error {
+	now, err := clock.Result()
+	if err != nil {
+		return err
+	}
+	if len(values) != len(p.indexes) {
+		return errGarbled
+	}
+	head := &Head{Now: now.UnixMicro()}
+	for n, i := range p.indexes {
+		stored, _ := values[n].(string)
+		t.replies[i] = Reply{Head: head, Stored: stored}
+	}
+	return nil
+}
+
+// scriptArgs returns the command that begin.lua describes.
+func (t *trip) scriptArgs(p *part) []any {
+	t.mu.Lock()
+	known, floor, uncached := t.known, t.floor, t.uncached
+	p.checked = p.claim == Starts && !t.AllowEviction && time.Since(t.safeAt) > evictionCheckEvery
+	t.mu.Unlock()
+
+	args := append(make([]any, 0, 6+len(p.indexes)), "evalsha", &t.digest, 0, &t.meta)
+	if uncached {
+		args[0], args[1] = "eval", &t.source
+	}
+	indexes := p.indexes
+	if p.kind == Probe {
+		indexes = nil
+	} else {
+		args = append(args, t.entriesKey(p.space))
+	}
+	for _, i := range indexes {
+		c := &t.commands[i]
+		floor = max(floor, c.Epoch)
+		for _, lane := range c.Lanes {
+			args = append(args, t.logKey(c.Key, lane))
+		}
+	}
+	args[2] = len(args) - 3
+
+	wire := append(make([]byte, 0, 35+p.size), Flag(uncached), Flag(p.checked), Flag(p.kind == Tidy))
+	wire = AppendNumbers(wire, known.Epoch, int64(known.LastToken), floor, int64(len(indexes)))
+	for _, i := range indexes {
+		wire = AppendText(wire, t.commands[i].Key.Name)
+	}
+	for _, i := range indexes {
+		wire = append(wire, t.commands[i].Wire...)
+	}
+	return append(args, wire)
+}
+
+// takeAnswers reads the reply that finish.lua describes.
+func (t *trip) takeAnswers(p *part, verdict Verdict, values []any) error {
+	if len(values)%3 != 1 {
+		return errGarbled
+	}
+	packed, _ := values[0].(string)
+	head, ok := parseHead(packed)
+	if !ok {
+		return errGarbled
+	}
+	t.learn(p, head)
+	for _, i := range p.indexes {
+		t.replies[i] = Reply{Head: head}
+	}
+	for answer := range slices.Chunk(values[1:], 3) {
+		n, _ := answer[0].(int64)
+		code, _ := answer[1].(int64)
+		detail, _ := answer[2].(string)
+		if n < 1 || int(n) > len(p.indexes) {
+			return errGarbled
+		}
+		t.replies[p.indexes[n-1]] = reply(head, Code(code), detail)
+	}
+	if verdict == nil {
+		return nil
+	}
+	for _, i := range p.indexes {
+		if r, claim := &t.replies[i], t.commands[i].Claim; claim != NoClaim && r.Err == nil && r.Code == Applied {
+			if r.Err = verdict(head, claim); again(r.Err) {
+				return r.Err
+			}
+		}
+	}
+	return nil
+}
+
+func reply(head *Head, code Code, detail string) Reply {
+	switch code {
+	case damaged:
+		return Reply{Err: ErrDamaged}
+	case evicting:
+		return Reply{Err: errEvicting}
+	case unwritable:
+		return Reply{Err: errors.New(detail)}
+	}
+	return Reply{Head: head, Code: code, Stored: detail}
+}
+
+// learn remembers what later scripts need to notice that the server forgot.
+func (s *Shard) learn(p *part, head *Head) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.uncached = false
+	if head.Epoch > s.known.Epoch || head.Epoch == s.known.Epoch && head.LastToken > s.known.LastToken {
+		s.known = *head
+	}
+	if p.checked && !head.Evicts {
+		s.safeAt = time.Now()
+	}
+	if p.kind == Run {
+		s.sweepIfDue(p.space)
+	}
+}

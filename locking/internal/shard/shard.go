@@ -1,0 +1,179 @@
+// Package shard keeps entries under one hash tag on one Redis server. It is
+// what the redislua and redlock backends share: the key layout, batched scripts,
+// noticing a loss of data, scans, hints and checks. What an operation means is
+// up to the Lua that the backend supplies.
+package shard
+
+import (
+	"context"
+	"crypto/sha1"
+	_ "embed"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/solocron/solocron/locking/driver"
+	"github.com/solocron/solocron/locking/internal/batch"
+)
+
+// root begins every key and channel. Its number is the version of the format.
+const root = "solocron:1:"
+
+// maxBatch bounds the commands in one round trip.
+const maxBatch = 2048
+
+var (
+	//go:embed begin.lua
+	beginLua string
+	//go:embed finish.lua
+	finishLua string
+)
+
+// Config describes a Shard.
+type Config struct {
+	Client redis.UniversalClient
+	// Cluster is Client, if that has to be asked for the shard's master.
+	Cluster *redis.ClusterClient
+	// Tag is the hash tag of the shard's keys.
+	Tag string
+	// Lua carries out the commands. It runs between begin.lua and finish.lua.
+	Lua string
+	// AllowEviction grants locks on a server that may evict them.
+	AllowEviction bool
+	// Judge, if set, has the last word on claims.
+	Judge Judge
+}
+
+// A Judge decides whether what a master has applied may be relied on.
+type Judge interface {
+	// Follow queues what it needs to ask on the connection that carries the
+	// claims, after them. The Verdict is called once the replies are in.
+	Follow(pipe redis.Pipeliner) Verdict
+}
+
+// A Verdict returns why a master's claims do not count, or nil if they do. It
+// returns ErrAgain to have them sent once more.
+type Verdict func(head *Head, claim Claim) error
+
+// A Shard is safe for concurrent use, and has no goroutine while idle.
+type Shard struct {
+	Config
+	prefix, meta   string
+	source, digest string
+	work, renewals *batch.Group[Command, Reply]
+
+	mu       sync.Mutex
+	known    Head      // the latest that the server has said
+	floor    int64     // a new epoch must be later than this
+	uncached bool      // the server lacked the script, and has not run it since
+	safeAt   time.Time // when the server was last seen not to evict
+	sweeps   map[string]sweep
+}
+
+// New returns a Shard. It does not contact the server.
+func New(config Config) *Shard {
+	s := &Shard{Config: config, prefix: root + "{" + config.Tag + "}:", sweeps: map[string]sweep{}}
+	s.meta = s.prefix + "meta"
+
+	// Each shard has a script of its own, so that whether the server has it
+	// cached says whether the server has served this shard since it started.
+	db := 0
+	if client, ok := config.Client.(interface{ Options() *redis.Options }); ok {
+		db = client.Options().DB
+	}
+	s.source = fmt.Sprintf("-- %s in database %d\n%s%s%s", s.prefix, db, beginLua, config.Lua, finishLua)
+	digest := sha1.Sum([]byte(s.source))
+	s.digest = hex.EncodeToString(digest[:])
+
+	s.work, s.renewals = batch.New(maxBatch, s.send), batch.New(maxBatch, s.send)
+	return s
+}
+
+// Do carries out commands, which it keeps, and returns a reply to each. Urgent
+// commands wait only for other urgent ones.
+func (s *Shard) Do(ctx context.Context, urgent bool, commands []Command) ([]Reply, error) {
+	if urgent {
+		return s.renewals.Do(ctx, commands)
+	}
+	return s.work.Do(ctx, commands)
+}
+
+// Status notices any loss of data, and returns the shard's state.
+func (s *Shard) Status(ctx context.Context) (*Head, error) {
+	replies, err := s.Do(ctx, true, []Command{{Kind: Probe}})
+	if err != nil {
+		return nil, err
+	}
+	return replies[0].Head, replies[0].Err
+}
+
+// Outdate makes any new epoch of the shard later than the given one.
+func (s *Shard) Outdate(epoch int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.floor = max(s.floor, epoch)
+}
+
+// Meta returns the name of the key that every script of the shard uses.
+func (s *Shard) Meta() string { return s.meta }
+
+func (s *Shard) entriesKey(space string) string { return s.prefix + "entries:" + space }
+
+func (s *Shard) logKey(key driver.Key, lane driver.Lane) string {
+	return s.prefix + "log" + strconv.Itoa(int(lane)) + ":" + strconv.Itoa(len(key.Space)) + ":" + key.Space + ":" + key.Name
+}
+
+// onMaster calls ask with a client all of whose commands reach the shard's
+// master, and again while a Cluster says that the shard is moving.
+func (s *Shard) onMaster(ctx context.Context, ask func(redis.UniversalClient) error) error {
+	if s.Cluster == nil {
+		return ask(s.Client)
+	}
+	for pause := 5 * time.Millisecond; ; pause *= 2 {
+		master, err := s.Cluster.MasterForKey(ctx, s.meta)
+		if err == nil {
+			err = ask(master)
+		}
+		if err == nil {
+			return nil
+		}
+		s.Cluster.ReloadState(ctx)
+		if !moving(err) || pause > time.Second || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func moving(err error) bool {
+	return redis.HasErrorPrefix(err, "MOVED") || redis.HasErrorPrefix(err, "ASK") || redis.HasErrorPrefix(err, "TRYAGAIN")
+}
+
+// Await returns what ask does, or the error of ctx as soon as it ends. By
+// default go-redis goes on waiting for a reply.
+func Await[T any](ctx context.Context, ask func() (T, error)) (T, error) {
+	var zero T
+	if err := ctx.Err(); err != nil {
+		return zero, err
+	}
+	if ctx.Done() == nil {
+		return ask()
+	}
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = ask()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return zero, ctx.Err()
+	}
+}

@@ -1,0 +1,120 @@
+-- Carries out the operations of package driver, one for each name.
+--
+-- A command is packed as COMMAND, followed by logSize bytes of log lines. See
+-- begin.lua for the keys and arguments, and finish.lua for the result. A refusal
+-- carries the entry. So does an applied Acquire, if the caller cannot infer it.
+
+local COMMAND = '<BBBdddddI4I4I4c0I4c0'
+local ACQUIRE, RENEW, RELEASE = 1, 2, 3 -- and 4, Restore
+local NO_WRITE, REPLACE, DELETE = 0, 1, 2
+local HEALING_WINDOW = 3000000
+
+local healing = noticed > 0 and now < noticed + HEALING_WINDOW
+local logKey = 3
+local cannotGrant
+
+for i = 1, count do
+  -- wantToken is -1 for an Acquire that matches any version.
+  local kind, write, notify, lease, wantToken, wantSeq, wait, decided, logKeys, logSize, who, newRecord
+  if tidy == 0 then
+    kind, write, notify, lease, wantToken, wantSeq, wait, decided, logKeys, logSize, who, newRecord, at = read(COMMAND, input, at)
+  end
+
+  local entry = stored[i]
+  local intact, deadline, version, seq, holder, record, line, first = true, 0, 0, 0, '', '', '', nil
+  if entry then
+    intact, deadline, version, seq, holder, record, line = pcall(read, ENTRY, entry)
+    if intact and line ~= '' then intact, line, first = pcall(reline, line, kind == RELEASE and who, 0) end
+  end
+  local held = intact and now < deadline
+  local exists = held or record ~= ''
+  if not exists then deadline, version, seq, holder = 0, 0, 0, '' end
+
+  local code, detail = REFUSED, nil
+  local changed, writes = entry and not exists, false
+
+  if not intact then
+    code, changed = DAMAGED, false
+  elseif kind == ACQUIRE then
+    if evicts then
+      code = EVICTING
+    elseif healing or decided > 0 and epoch > decided then
+      code = RESET
+    elseif holder == who and exists then -- a repeat, or a late copy
+      if held or seq == 0 then code, detail, deadline, changed = APPLIED, entry, now + lease, true end
+    elseif not exists and write == DELETE and lease == 0 then
+      code, detail = APPLIED, pack(ENTRY, 0, 0, 0, 0, '', 0, '', 0, '')
+    elseif held or first and first ~= who or wantToken >= 0 and (version ~= wantToken or seq ~= wantSeq) then
+      if wait > 0 then line, changed = reline(line, who, now + wait), true end
+    else
+      if token == 0 then -- the first write, which fails on a server that is out of memory
+        token = math.max(lastToken + 1, now)
+        cannotGrant = redis.pcall('SET', KEYS[1], pack(META, epoch, noticed, token, verified, replicas, hadReplica, #identity, identity)).err
+        if not cannotGrant then lastToken, wrote, metaChanged = token, true, false end
+      end
+      if cannotGrant then
+        code, detail = UNWRITABLE, cannotGrant
+      else
+        code, changed, writes = APPLIED, true, write ~= NO_WRITE
+        deadline, version, seq, holder = now + lease, token, 0, who
+        if first then line, first = reline(line, who, 0) end
+        if not writes and record ~= '' then detail = pack(ENTRY, deadline, token, 0, 0, '', #record, record, 0, '') end
+      end
+    end
+  elseif kind == RENEW or kind == RELEASE then
+    if holder == who and (held or kind == RELEASE and exists) then
+      if write == NO_WRITE then
+        code = APPLIED
+        if kind == RELEASE and deadline > 0 then seq = seq + 1 end
+      elseif version == wantToken and seq == wantSeq and deadline > 0 then
+        code, writes, seq = APPLIED, true, seq + 1
+      elseif version == wantToken and seq == wantSeq + 1 then -- a repeat
+        code = APPLIED
+      end
+      if code == APPLIED then deadline, changed = kind == RENEW and now + lease or 0, true end
+    elseif kind == RELEASE and not exists and write ~= REPLACE and not healing then
+      code = APPLIED
+    end
+    if kind == RELEASE and entry then changed = true end -- it may have left the line
+    if code == REFUSED and healing then code = RESET end
+  elseif kind then -- Restore
+    if wantToken > lastToken then lastToken, metaChanged = wantToken, true end
+    if (version < wantToken or version == wantToken and seq < wantSeq) and (healing or not held) then
+      deadline, version, seq, holder, changed, writes = 0, wantToken, wantSeq, '', true, true
+      record = newRecord
+    end
+    if version == wantToken and seq == wantSeq then
+      if healing and who ~= '' then deadline, holder, changed = now + lease, who, true end
+      if now < deadline or record ~= '' then code = APPLIED end
+    end
+  end
+
+  if writes then
+    record = newRecord
+    if logKeys > 0 then
+      logs[logCount + 1], logs[logCount + 2], logs[logCount + 3] = logKey, write == DELETE and 0 or logKeys, at
+      logCount = logCount + 3
+    end
+  end
+  if changed then
+    if now < deadline or record ~= '' or line ~= '' then
+      entry = pack(ENTRY, deadline, version, seq, #holder, holder, #record, record, #line, line)
+      sets[setCount + 1], sets[setCount + 2], setCount = names[i], entry, setCount + 2
+    elseif entry then
+      deletes, entry = deletes or {}, false
+      deletes[#deletes + 1] = names[i]
+    end
+  end
+
+  if kind then
+    at, logKey = at + logSize, logKey + logKeys
+    if notify == 1 and code == APPLIED or kind == RELEASE and intact and first and now >= deadline then
+      hints, first = hints or {}, first or ''
+      hints[#hints + 1] = pack('<I4c0I4c0', #names[i], names[i], #first, first)
+    end
+    if code ~= APPLIED or detail then
+      local n = #answers
+      answers[n + 1], answers[n + 2], answers[n + 3] = i, code, detail or code == REFUSED and entry or ''
+    end
+  end
+end
