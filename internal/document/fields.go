@@ -78,3 +78,6 @@ func allocate(pointer reflect.Value) reflect.Value {
 	}
 	return pointer.Elem()
 }
+
+// HasKey reports whether the struct T has a field for key.
+func HasKey[T any](key string) bool { return layoutOf(reflect.TypeFor[T]()).fields[key] != nil }

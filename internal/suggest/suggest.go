@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -67,4 +68,17 @@ func distance(a, b []rune) int {
 		older, above, row = above, row, older
 	}
 	return above[len(b)]
+}
+
+// Choice is empty if value is one of the choices. Otherwise it is the rest of
+// an error that starts with the value.
+func Choice[T ~string](value T, choices []T) string {
+	if slices.Contains(choices, value) {
+		return ""
+	}
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	return "is not a choice; " + Hint(string(value), names)
 }

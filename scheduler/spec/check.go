@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -92,15 +91,11 @@ func unprintable(r rune) bool {
 }
 
 func checkChoice[T ~string](errs *Errors, key string, value T, choices ...T) bool {
-	if slices.Contains(choices, value) {
-		return true
+	fault := suggest.Choice(value, choices)
+	if fault != "" {
+		errs.addf(key, "%s %s", document.Quote(string(value)), fault)
 	}
-	names := make([]string, len(choices))
-	for i, choice := range choices {
-		names[i] = string(choice)
-	}
-	errs.addf(key, "%s is not a choice; %s", document.Quote(string(value)), suggest.Hint(string(value), names))
-	return false
+	return fault == ""
 }
 
 func checkDuration(errs *Errors, key string, d, least, most time.Duration) bool {

@@ -1,0 +1,184 @@
+package document
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// pieceSize is how much of a long list is parsed at a time.
+	pieceSize = 64 << 10
+	// MaxMarks limits the YAML punctuation in what is parsed at one time, and
+	// with it the library's memory, which is some 160 bytes for each value.
+	MaxMarks = 1_500_000
+)
+
+var errBadCut = errors.New("the text was cut where no list item starts")
+
+// Parse reads one YAML document. The result is nil if the text is not YAML or
+// passes a limit, and is Null if the text has no content.
+//
+// The library's own tree is many times larger than the result. So if the
+// top-level key longList holds a list with a dash before each item, that list
+// is parsed a piece at a time.
+func Parse(data []byte, longList string) (*Value, Problems) {
+	return parse(data, longList, pieceSize)
+}
+
+func parse(data []byte, longList string, size int) (*Value, Problems) {
+	pieces := cut(data, longList, size)
+	v, problems, err := parsePieces(pieces, longList)
+	if errors.Is(err, errBadCut) {
+		pieces = [][]byte{data}
+		v, problems, err = parsePieces(pieces, longList)
+	}
+	if err != nil {
+		return nil, Problems{syntaxProblem(err, data, (len(pieces)-1)*seamLines)}
+	}
+	return v, problems
+}
+
+// seamLines is how many lines go between pieces to make each a document.
+const seamLines = 2
+
+// parsePieces reads the pieces as one stream, in which anchors carry over.
+func parsePieces(pieces [][]byte, longList string) (*Value, Problems, error) {
+	var stream []io.Reader
+	for i, piece := range pieces {
+		if tooManyMarks(piece) {
+			var problems Problems
+			problems.Addf(0, nil, "there are more than %d values to read at once; write %s as a list with a dash before each item, and keep the rest small", MaxMarks, longList)
+			return nil, problems, nil
+		}
+		if i > 0 {
+			stream = append(stream, bytes.NewReader([]byte("---\n"+longList+":\n")))
+		}
+		stream = append(stream, bytes.NewReader(piece))
+	}
+	decoder := yaml.NewDecoder(io.MultiReader(stream...))
+	var b builder
+	var root Value
+	for i := range pieces {
+		b.lineShift = i * seamLines
+		last := i == len(pieces)-1
+		part, err := b.next(decoder)
+		switch {
+		case b.refused:
+			return nil, b.problems, nil
+		case err != nil && !errors.Is(err, io.EOF) && last:
+			return nil, nil, err
+		case i == 0:
+			root = part
+		case !join(&root, part):
+			return nil, nil, errBadCut
+		}
+		if !last && (err != nil || !endsWithList(&root, longList)) {
+			return nil, nil, errBadCut
+		}
+	}
+	err := b.expectEnd(decoder)
+	return &root, b.problems, err
+}
+
+func (b *builder) next(decoder *yaml.Decoder) (Value, error) {
+	var doc yaml.Node
+	if err := decoder.Decode(&doc); err != nil {
+		return Value{}, err
+	}
+	return b.build(doc.Content[0], 0), nil
+}
+
+// expectEnd allows only empty documents, such as a last line of --- makes.
+func (b *builder) expectEnd(decoder *yaml.Decoder) error {
+	for !b.refused {
+		extra, err := b.next(decoder)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if extra.Kind != Null {
+			b.problems.Addf(extra.Line, nil, "a second YAML document starts here; remove the --- above it")
+			break
+		}
+	}
+	return nil
+}
+
+func endsWithList(root *Value, key string) bool {
+	n := len(root.Items)
+	return root.Kind == Map && n > 0 && root.Items[n-1].Key == key && root.Items[n-1].Kind == List
+}
+
+// join adds a piece to the list that ends root, and then the keys after that list.
+func join(root *Value, piece Value) bool {
+	if piece.Kind != Map || len(piece.Items) == 0 || piece.Items[0].Kind != List {
+		return false
+	}
+	list, rest := &root.Items[len(root.Items)-1], piece.Items[1:]
+	list.Items = append(list.Items, piece.Items[0].Items...)
+	if len(rest) == 0 {
+		return true
+	}
+	keys := map[string]bool{}
+	for _, item := range root.Items {
+		keys[item.Key] = true
+	}
+	root.Items = append(root.Items, rest...)
+	return !slices.ContainsFunc(rest, func(item Value) bool { return keys[item.Key] })
+}
+
+// cut splits data before items of the list under key. It goes by the look of
+// lines; a cut inside quotes or brackets fails to parse, and is then undone.
+func cut(data []byte, key string, size int) [][]byte {
+	var pieces [][]byte
+	start, offset, inList, itemIndent := 0, 0, false, -1
+	for line := range bytes.Lines(data) {
+		lineStart := offset
+		offset += len(line)
+		text := bytes.TrimLeft(line, " ")
+		indent := len(line) - len(text)
+		if blank(text) {
+			continue
+		}
+		if !inList {
+			rest, found := bytes.CutPrefix(bytes.TrimPrefix(line, []byte("\uFEFF")), []byte(key+":"))
+			inList = found && blank(rest)
+			continue
+		}
+		if itemIndent < 0 {
+			itemIndent = indent
+		} else if indent == itemIndent && isItem(text) && lineStart-start >= size {
+			pieces, start = append(pieces, data[start:lineStart]), lineStart
+		}
+		if indent < itemIndent || indent == itemIndent && !isItem(text) {
+			break
+		}
+	}
+	return append(pieces, data[start:])
+}
+
+func blank(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return len(text) == 0 || text[0] == '#'
+}
+
+func isItem(text []byte) bool {
+	return len(text) > 1 && text[0] == '-' && (text[1] == ' ' || text[1] == '\r' || text[1] == '\n')
+}
+
+// tooManyMarks bounds the number of values: each follows one of these marks.
+func tooManyMarks(data []byte) bool {
+	if len(data) <= MaxMarks {
+		return false
+	}
+	marks := 0
+	for _, mark := range []byte(",:[{?-") {
+		marks += bytes.Count(data, []byte{mark})
+	}
+	return marks > MaxMarks
+}
