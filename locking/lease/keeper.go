@@ -27,7 +27,7 @@ type Keeper struct {
 	timer   *time.Timer
 	wakeAt  time.Time // zero while the timer is not set
 	probeAt time.Time
-	healed  time.Time // the latest epoch in which the leases were restored
+	epoch   *time.Time // the store's, at the latest probe that it answered
 }
 
 // NewKeeper returns a Keeper whose holder IDs begin with owner and a "#".
@@ -100,7 +100,7 @@ func (k *Keeper) wake() {
 			keys[l.grant.Key] = true
 			due, ops = append(due, l), append(ops, l.renewal(now))
 			timeout = max(timeout, l.grant.Expiry().Sub(now))
-			l.renewAt = now.Add(min(length/10, 2*time.Second))
+			l.renewAt = now.Add(l.retryAfter())
 		}
 		if l.renewAt.Before(next) {
 			next = l.renewAt
@@ -129,20 +129,28 @@ func (k *Keeper) renew(leases []*Lease, ops []driver.Op, sent time.Time, timeout
 	}
 }
 
-// probe restores every lease when the store says that it is healing.
+// probe restores every lease when the store says that it is healing. If the
+// window was missed it renews them all, so that their holders learn at once.
 func (k *Keeper) probe() {
 	ctx, cancel := context.WithTimeout(context.Background(), driver.HealingWindow)
 	defer cancel()
 	status, err := k.backend.Status(ctx)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if err != nil || !status.Healing || status.Epoch.Equal(k.healed) {
+	if err != nil {
 		return
 	}
-	k.healed = status.Epoch
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	changed := k.epoch != nil && !k.epoch.Equal(status.Epoch)
+	k.epoch = &status.Epoch
+	if !changed && !status.Healing {
+		return
+	}
 	now := time.Now()
 	for l := range k.leases {
-		l.forgotten, l.renewAt = true, now
+		if !l.checked.Equal(status.Epoch) {
+			l.checked, l.renewAt = status.Epoch, now
+			l.forgotten = l.forgotten || status.Healing
+		}
 	}
 	k.wakeBy(now)
 }

@@ -62,7 +62,8 @@ type Lease struct {
 	// The rest is guarded by keeper.mu.
 	grant     Grant
 	renewAt   time.Time
-	forgotten bool // the store lost data, so the entry must be restored
+	forgotten bool      // the store lost data, so the entry must be restored
+	checked   time.Time // the latest epoch that a probe has acted on for this lease
 	stopped   bool
 	err       error
 }
@@ -121,6 +122,14 @@ func (l *Lease) renewal(now time.Time) driver.Op {
 	return op
 }
 
+// retryAfter returns how long to wait for an answer before sending again.
+func (l *Lease) retryAfter() time.Duration {
+	if l.forgotten { // there must be several tries in the window
+		return min(l.grant.Length/10, driver.HealingWindow/10)
+	}
+	return min(l.grant.Length/10, 2*time.Second)
+}
+
 // renewed takes in the answer to a renewal, and returns why the lock is lost if it is.
 func (l *Lease) renewed(kind driver.Kind, sent time.Time, result driver.Result) error {
 	now := time.Now()
@@ -133,6 +142,7 @@ func (l *Lease) renewed(kind driver.Kind, sent time.Time, result driver.Result) 
 	case kind == driver.Restore:
 		// The record is back. Only a renewal says that the lock is too.
 		l.forgotten, l.renewAt = false, now
+	case l.forgotten: // a renewal from before the loss must not put off the restore
 	case l.grant.Fixed:
 		l.renewAt = sent.Add(l.grant.Length)
 	case sent.After(l.grant.Sent) && now.Before(l.grant.Expiry()):

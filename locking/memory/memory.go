@@ -94,7 +94,7 @@ func (s *Store) Log(ctx context.Context, key driver.Key, lane driver.Lane, limit
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	lines := s.data.entries[key].log[lane]
-	lines = slices.Clone(lines[max(0, len(lines)-limit):])
+	lines = slices.Clone(lines[max(0, len(lines)-max(0, limit)):])
 	slices.Reverse(lines)
 	return lines, ctx.Err()
 }
