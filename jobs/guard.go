@@ -36,6 +36,9 @@ func (g guarded) call(ctx context.Context, run *Run) (err error) {
 // callApart calls on a goroutine of its own, since nothing stops runtime.Goexit
 // from ending the one that it is called on.
 func (g guarded) callApart(ctx context.Context, run *Run) error {
+	if g.secrets != nil {
+		run.output.hide(g.secrets)
+	}
 	call := &struct {
 		done sync.WaitGroup
 		err  error

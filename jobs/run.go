@@ -82,5 +82,6 @@ func (r *Run) SaveCheckpoint(ctx context.Context, data []byte) error {
 func (r *Run) Output() io.Writer { return &r.output }
 
 // OutputTail returns the end of what was written to [Run.Output], as valid
-// UTF-8 of at most [MaxOutput] bytes.
+// UTF-8 of at most [MaxOutput] bytes. An arg that ${...} filled in appears as
+// that reference.
 func (r *Run) OutputTail() string { return r.output.text() }

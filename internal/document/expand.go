@@ -144,7 +144,7 @@ func (v *Value) firstReference() string { return v.Substitutions()[0].Reference 
 func (v *Value) Redact(message string) string {
 	var pairs []string
 	for _, s := range v.Substitutions() {
-		if len(s.Text) >= minSecret {
+		if len(s.Text) >= minSecret && !strings.HasSuffix(s.Reference, ":-"+s.Text+"}") { // a default is no secret
 			quoted := strconv.Quote(s.Text)
 			pairs = append(pairs, s.Text, s.Reference, quoted[1:len(quoted)-1], s.Reference)
 		}
