@@ -237,7 +237,7 @@ func (n *EtcdNode) metrics() ([]byte, error) {
 	}
 	impatient := *n.cluster.http // the member may be frozen
 	impatient.Timeout = time.Second
-	return bodyOf(impatient.Get(n.metricsURL + "/metrics")) //nolint:bodyclose // bodyOf closes it
+	return bodyOf(impatient.Get(n.metricsURL + "/metrics"))
 }
 
 func (n *EtcdNode) post(path string, request any) error {
@@ -245,7 +245,7 @@ func (n *EtcdNode) post(path string, request any) error {
 	must(n.tb, err)
 	client := *n.cluster.http
 	client.Timeout = patience / 4
-	_, err = bodyOf(client.Post(n.URL+"/v3/"+path, "application/json", bytes.NewReader(body))) //nolint:bodyclose // bodyOf closes it
+	_, err = bodyOf(client.Post(n.URL+"/v3/"+path, "application/json", bytes.NewReader(body)))
 	return err
 }
 

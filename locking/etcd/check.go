@@ -24,14 +24,11 @@ const (
 // Check implements [driver.Checker]. It reports on the quorum and, if there is
 // one, on alarms and compaction. It writes no key.
 func (b *Backend) Check(ctx context.Context) ([]driver.Finding, error) {
-	_, err := askAny(ctx, b, func(ctx context.Context) (*clientv3.GetResponse, error) {
-		return b.client.Get(ctx, b.keys.store()+epochKey, clientv3.WithSerializable())
-	})
-	if err != nil && !errors.Is(err, rpctypes.ErrNoLeader) {
+	if _, err := b.getAny(ctx, clientv3.WithSerializable()); err != nil {
 		return nil, explain(err)
 	}
 	// A member answers. Unlike that read, this one needs a majority.
-	agreed, err := b.getAny(ctx)
+	agreed, err := b.getAny(clientv3.WithRequireLeader(ctx))
 	if err != nil {
 		detail := fmt.Sprintf("a member answers but a majority does not (%v), so no lock can be taken or renewed; start or reconnect the others", err)
 		return []driver.Finding{{Severity: driver.Failing, Subject: "quorum", Detail: detail}}, ctx.Err()
@@ -85,7 +82,7 @@ func (b *Backend) getAny(ctx context.Context, opts ...clientv3.OpOption) (*clien
 	})
 }
 
-// askAny returns the first success, or else the most telling error. It asks as
+// askAny returns the first success, or else the first error. It asks as
 // often as there are endpoints, which the client takes in turn, so that one
 // member that hangs or is cut off does not speak for the cluster.
 func askAny[T any](ctx context.Context, b *Backend, ask func(context.Context) (T, error)) (answer T, err error) {
@@ -93,7 +90,7 @@ func askAny[T any](ctx context.Context, b *Backend, ask func(context.Context) (T
 	if deadline, ok := ctx.Deadline(); ok {
 		limit = min(limit, time.Until(deadline)/2) // leaves time to report
 	}
-	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), limit)
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	type reply struct {
 		answer T

@@ -116,6 +116,8 @@ func readEntry(prefix string, kvs []*mvccpb.KeyValue) (e entry, err error) {
 			err = e.readRecord(kv)
 		case strings.HasPrefix(name, lineKeys):
 			e.line = append(e.line, waiter{string(kv.Value), string(kv.Key), kv.CreateRevision})
+		default:
+			err = foreign(kv.Key)
 		}
 		if err != nil {
 			return entry{}, err

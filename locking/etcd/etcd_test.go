@@ -199,7 +199,7 @@ func overrunWatchResumes(t *testing.T, b *etcd.Backend, _ *clientv3.Client) {
 }
 
 func foreignKeyIsNamed(t *testing.T, b *etcd.Backend, client *clientv3.Client) {
-	for _, name := range []string{"test/job/record", "other/stray"} {
+	for _, name := range []string{"test/job/record", "other/stray", "third/job/stray"} {
 		_, err := client.Put(t.Context(), t.Name()+"/entry/"+name, "\x01\xff")
 		must(t, err)
 		space, _, _ := strings.Cut(name, "/")
@@ -279,8 +279,9 @@ func TestCheckReportsCompactionAndQuota(t *testing.T) {
 		return nil
 	})
 	awaitFinding(t, etcd.New(client), "quota", driver.Failing)
-	if lock := expect(t, etcd.New(client), driver.Applied, get("lock")); lock.Holder != "a" {
-		t.Errorf("a full store reads as %+v", lock)
+	// Not a Get: past its quota, etcd may refuse even a transaction that only reads.
+	if listed, err := etcd.New(client).List(t.Context(), space); listed["lock"].Holder != "a" {
+		t.Errorf("a full store lists the lock as %+v, %v", listed["lock"], err)
 	}
 
 	cluster.Nodes[0].Kill()

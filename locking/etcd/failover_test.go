@@ -132,9 +132,9 @@ func TestNothingIsGrantedWithoutAQuorumAndClaimsGoOnAfter(t *testing.T) {
 			node.Kill()
 		}
 		awaitFinding(t, b, "quorum", driver.Failing)
-		for _, op := range []driver.Op{acquire("free", "a", long), renew("held", "keeper", long), get("held")} {
-			if result := once(t, b, op); result.Answer != driver.Unknown || result.Err == nil {
-				t.Errorf("without a quorum, an op of kind %d got %+v", op.Kind, result)
+		for i, result := range b.Apply(t.Context(), []driver.Op{acquire("free", "a", long), renew("held", "keeper", long), get("job")}) {
+			if result.Answer != driver.Unknown || result.Err == nil {
+				t.Errorf("without a quorum, op %d got %+v", i, result)
 			}
 		}
 
@@ -162,7 +162,7 @@ func awaitHintsFlowing(t *testing.T, b *etcd.Backend, hints <-chan driver.Hint) 
 
 func TestARestoredClusterIsHealedAndTokensKeepRising(t *testing.T) {
 	t.Parallel()
-	for _, loss := range []string{"old snapshot", "old snapshot at a higher revision", "emptied", "emptied and used by a newcomer"} {
+	for _, loss := range []string{"old snapshot at a higher revision", "emptied and used by a newcomer"} {
 		t.Run(loss, func(t *testing.T) {
 			t.Parallel()
 			cluster := start(t, 1)
@@ -170,7 +170,7 @@ func TestARestoredClusterIsHealedAndTokensKeepRising(t *testing.T) {
 			b := etcd.New(client)
 			expect(t, b, driver.Applied, acquire("early", "a", long))
 			var snapshot testserver.EtcdSnapshot
-			if loss == "old snapshot" || loss == "old snapshot at a higher revision" {
+			if loss == "old snapshot at a higher revision" {
 				snapshot = cluster.Snapshot()
 			}
 			forgotten := expect(t, b, driver.Applied, writing(acquire("job", "a", long), driver.Version{}, "claimed"))

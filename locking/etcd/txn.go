@@ -19,14 +19,7 @@ const lineSlots = 256
 // transaction keeps its hint apart from the others.
 func (c *change) txn(keys layout, lease clientv3.LeaseID, place int) clientv3.Op {
 	prefix := keys.entry(c.op.Key)
-	guards := []clientv3.Cmp{
-		unchanged(prefix+lockKey, c.before.lockRev),
-		unchanged(prefix+recordKey, c.before.recordRev),
-	}
-	if c.op.Kind == driver.Acquire || c.op.Kind == driver.Release || c.hints {
-		guards = append(guards, c.lineGuards(prefix)...)
-	}
-
+	guards := c.guards(prefix)
 	writes := c.logWrites(keys) // first, as it moves the spans that the record holds
 	writes = append(writes, c.entryWrites(prefix, lease)...)
 	for _, w := range c.before.line {
@@ -44,6 +37,22 @@ func (c *change) txn(keys layout, lease clientv3.LeaseID, place int) clientv3.Op
 		writes = append(writes, clientv3.OpPut(keys.hints(c.op.Key.Space)+strconv.Itoa(place), string(hint)))
 	}
 	return clientv3.OpTxn(guards, writes, []clientv3.Op{getAll(prefix)})
+}
+
+// guards hold while the entry is as assumed, in all that the change depends on.
+// They are few, because every member evaluates each.
+func (c *change) guards(prefix string) []clientv3.Cmp {
+	if !c.before.exists() && len(c.before.line) == 0 {
+		return []clientv3.Cmp{nothingSince(prefix, 0)}
+	}
+	guards := []clientv3.Cmp{unchanged(prefix+lockKey, c.before.lockRev)}
+	if !c.before.held() { // else whatever writes the record also writes or deletes the lock
+		guards = append(guards, unchanged(prefix+recordKey, c.before.recordRev))
+	}
+	if c.op.Kind == driver.Acquire || c.op.Kind == driver.Release || c.hints {
+		guards = append(guards, c.lineGuards(prefix)...)
+	}
+	return guards
 }
 
 func (c *change) entryWrites(prefix string, lease clientv3.LeaseID) (writes []clientv3.Op) {
@@ -71,8 +80,7 @@ func (c *change) lineGuards(prefix string) (guards []clientv3.Cmp) {
 	if i := slices.IndexFunc(line, func(w waiter) bool { return !c.own(w) }); i >= 0 {
 		return append(guards, line[i].stillThere())
 	}
-	nobodyNew := clientv3.Compare(clientv3.CreateRevision(prefix+lineKeys), "<", arrived+1)
-	return append(guards, nobodyNew.WithPrefix())
+	return append(guards, nothingSince(prefix+lineKeys, arrived))
 }
 
 // slot returns the holder's place in the line, or a free one. The search starts
@@ -99,6 +107,11 @@ func (w waiter) stillThere() clientv3.Cmp {
 
 func unchanged(key string, revision int64) clientv3.Cmp {
 	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
+}
+
+// nothingSince holds if no key under prefix was created after a revision.
+func nothingSince(prefix string, revision int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.CreateRevision(prefix), "<", revision+1).WithPrefix()
 }
 
 func getAll(prefix string) clientv3.Op { return clientv3.OpGet(prefix, clientv3.WithPrefix()) }
