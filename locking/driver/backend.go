@@ -39,7 +39,8 @@ type Status struct {
 	Epoch time.Time
 	// Healing is whether the window after a loss is still open.
 	Healing bool
-	// MinLease is the shortest lease that the store can time.
+	// MinLease is the shortest lease that the store can time. An Acquire with a
+	// shorter one fails with ErrUnsafe; other leases and waits are raised to it.
 	MinLease time.Duration
 }
 

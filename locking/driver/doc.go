@@ -26,5 +26,7 @@
 // [Acquire], and to every [Renew] and [Release] that it would have refused, so
 // that holders can [Restore] what they know. A store in first use starts its
 // epoch with no window; a client that remembers an earlier epoch then starts
-// another, with one.
+// another, with one. A store that forgets only when an operator restores a
+// backup may be unable to tell that from a restart; it then relies on a client
+// that saw the lost writes.
 package driver

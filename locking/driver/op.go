@@ -35,7 +35,8 @@ func (v Version) Next() Version { return Version{v.Token, v.Seq + 1} }
 type Entry struct {
 	// Holder is empty if the lock is free or its lease has ended.
 	Holder string
-	// TTL is what is left of the holder's lease.
+	// TTL is what is left of the holder's lease. It may be an estimate, but is
+	// above zero while there is a holder.
 	TTL     time.Duration
 	Version Version
 	Record  []byte
