@@ -1,6 +1,7 @@
 package redislua
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/binary"
@@ -18,13 +19,8 @@ const commandSize = 3 + 5*8 + 4*4
 
 // Apply implements [driver.Backend].
 func (b *Backend) Apply(ctx context.Context, ops []driver.Op) []driver.Result {
-	if b.refusal != nil {
-		return driver.Failed(len(ops), b.refusal)
-	}
-	for i := range ops {
-		if err := shard.Validate(&ops[i]); err != nil {
-			return driver.Failed(len(ops), err)
-		}
+	if err := cmp.Or(b.refusal, shard.Validate(ops)); err != nil {
+		return driver.Failed(len(ops), err)
 	}
 	switch {
 	case len(ops) == 0:
@@ -59,10 +55,9 @@ func (b *Backend) Apply(ctx context.Context, ops []driver.Op) []driver.Result {
 }
 
 func (b *Backend) applyTo(ctx context.Context, s *shard.Shard, ops []driver.Op) []driver.Result {
-	size, urgent := 0, true
+	size := 0
 	for i := range ops {
 		op := &ops[i]
-		urgent = urgent && (op.Kind == driver.Renew || op.Kind == driver.Restore)
 		if op.Kind != driver.Get {
 			_, logSize := shard.LogSize(op.Write, op.Append)
 			size += commandSize + len(op.Holder) + len(op.Record) + logSize
@@ -74,7 +69,7 @@ func (b *Backend) applyTo(ctx context.Context, s *shard.Shard, ops []driver.Op) 
 		wire = commands[i].Wire[len(commands[i].Wire):]
 	}
 
-	replies, err := s.Do(ctx, urgent, commands)
+	replies, err := s.Do(ctx, shard.Urgent(ops), commands)
 	if err != nil {
 		return driver.Failed(len(ops), err)
 	}

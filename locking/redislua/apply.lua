@@ -5,9 +5,26 @@
 -- carries the entry. So does an applied Acquire, if the caller cannot infer it.
 
 local COMMAND = '<BBBdddddI4I4I4c0I4c0'
+local WAITER = '<dI4c0' -- deadline, holder; a line is a run of these
 local ACQUIRE, RENEW, RELEASE = 1, 2, 3 -- and 4, Restore
 local NO_WRITE, REPLACE, DELETE = 0, 1, 2
 local HEALING_WINDOW = 3000000
+
+-- Returns a line without its lapsed waiters, and the first of the rest. The
+-- given holder keeps its place or joins, until deadline; with 0 it leaves.
+local function reline(line, holder, deadline)
+  local kept, first, from = {}, nil, 1
+  while from <= #line do
+    local ends, waiter
+    ends, waiter, from = read(WAITER, line, from)
+    if waiter == holder and (now < ends or deadline == 0) then ends, deadline = deadline, 0 end
+    if now < ends then
+      kept[#kept + 1], first = pack(WAITER, ends, #waiter, waiter), first or waiter
+    end
+  end
+  if deadline > 0 then kept[#kept + 1], first = pack(WAITER, deadline, #holder, holder), first or holder end
+  return table.concat(kept), first
+end
 
 local healing = noticed > 0 and now < noticed + HEALING_WINDOW
 local logKey = 3
@@ -47,10 +64,9 @@ for i = 1, count do
     elseif held or first and first ~= who or wantToken >= 0 and (version ~= wantToken or seq ~= wantSeq) then
       if wait > 0 then line, changed = reline(line, who, now + wait), true end
     else
-      if token == 0 then -- the first write, which fails on a server that is out of memory
+      if token == 0 then
         token = math.max(lastToken + 1, now)
-        cannotGrant = redis.pcall('SET', KEYS[1], pack(META, epoch, noticed, token, verified, replicas, hadReplica, #identity, identity)).err
-        if not cannotGrant then lastToken, wrote, metaChanged = token, true, false end
+        cannotGrant = reserve(token)
       end
       if cannotGrant then
         code, detail = UNWRITABLE, cannotGrant

@@ -39,15 +39,18 @@ type judge struct {
 }
 
 func newJudge(o *options, config shard.Config) *judge {
-	j := &judge{strict: o.waitReplicas, failover: config.Cluster != nil}
-	if client, ok := config.Client.(*redis.Client); ok {
-		j.failover = client.Options().Addr == "FailoverClient" // as go-redis names it
+	j := &judge{strict: max(o.waitReplicas, 0)}
+	switch client := config.Client.(type) {
+	case *redis.Client:
+		j.failover = client.Options().Addr == shard.FailoverAddr
+	case *redis.ClusterClient:
+		j.failover = true
 	}
-	switch {
+	switch cluster := asCluster(config.Client); {
 	case len(o.sentinels) > 0:
 		j.failover, j.witnesses = true, &witnesses{panel: sentinels{o.master, o.sentinels}}
-	case config.Cluster != nil && config.Cluster.Options().ClusterSlots == nil:
-		j.witnesses = &witnesses{panel: masters{config.Cluster, config.Tag}}
+	case cluster != nil:
+		j.witnesses = &witnesses{panel: masters{cluster, config.Tag}}
 	}
 	return j
 }

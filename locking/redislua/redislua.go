@@ -10,7 +10,6 @@ package redislua
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -27,8 +26,6 @@ import (
 // 3, 4, 6 or 12 masters share evenly. They are part of the stored format.
 var clusterTags = []string{"117", "126", "58", "116", "200", "145", "115", "177", "146", "260", "176", "147"}
 
-var errRing = fmt.Errorf("%w: a redis.Ring moves keys when a server fails; use a plain, failover or Cluster client", driver.ErrUnsafe)
-
 // A Backend is a [driver.Backend], [driver.Watcher] and [driver.Checker].
 type Backend struct {
 	client  redis.UniversalClient
@@ -41,26 +38,29 @@ type Backend struct {
 // New returns a Backend on client, which may have default options and which it
 // never closes. It does not contact the server, and has no goroutine while idle.
 func New(client redis.UniversalClient, opts ...Option) *Backend {
-	b := &Backend{client: client}
+	b := &Backend{client: client, refusal: shard.Usable(client)}
 	for _, opt := range opts {
 		opt(&b.options)
 	}
 	config := shard.Config{Client: client, Lua: applyLua, AllowEviction: b.options.allowEviction}
 	tags := []string{"0"}
-	switch client := client.(type) {
-	case *redis.ClusterClient:
-		// With ClusterSlots set, it is a failover client that also reads from replicas.
-		if config.Cluster = client; client.Options().ClusterSlots == nil {
-			tags = clusterTags
-		}
-	case *redis.Ring:
-		b.refusal = errRing
+	if asCluster(client) != nil {
+		tags = clusterTags
 	}
 	for _, config.Tag = range tags {
 		config.Judge = newJudge(&b.options, config)
 		b.shards = append(b.shards, shard.New(config))
 	}
 	return b
+}
+
+// asCluster returns client if it is that of a Redis Cluster. The same type, with
+// ClusterSlots set, is also a failover client that can read from replicas.
+func asCluster(client redis.UniversalClient) *redis.ClusterClient {
+	if cluster, ok := client.(*redis.ClusterClient); ok && cluster.Options().ClusterSlots == nil {
+		return cluster
+	}
+	return nil
 }
 
 func (b *Backend) place(key driver.Key) int {

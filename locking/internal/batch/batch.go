@@ -24,7 +24,7 @@ type Group[Q, R any] struct {
 	limit int
 
 	mu        sync.Mutex
-	queue     []*call[Q, R]
+	queue     []call[Q, R]
 	busy      bool
 	turn      int // changes when the sender is overtaken
 	overtaken int
@@ -32,12 +32,13 @@ type Group[Q, R any] struct {
 	timing    bool
 }
 
+// A call from Do has a context, and one from Go a deadline.
 type call[Q, R any] struct {
 	ctx      context.Context
+	deadline time.Time
 	queued   time.Time
 	requests []Q
-	replies  []R
-	done     chan struct{}
+	answer   func([]R)
 }
 
 // New returns a Group that passes send at most limit requests at a time. Send
@@ -69,9 +70,9 @@ func (g *Group[Q, R]) do(ctx context.Context, requests []Q) ([]R, error) {
 		return nil, err
 	}
 	g.mu.Lock()
-	idle, turn := !g.busy, g.turn
-	g.busy = true
-	if idle && ctx.Done() == nil { // nothing can interrupt the caller, so it can do the work
+	if !g.busy && ctx.Done() == nil { // nothing can interrupt the caller, so it can do the work
+		turn := g.turn
+		g.busy = true
 		g.mu.Unlock()
 		replies := g.send(requests)
 		if calls := g.next(turn); calls != nil {
@@ -80,36 +81,49 @@ func (g *Group[Q, R]) do(ctx context.Context, requests []Q) ([]R, error) {
 		return replies, nil
 	}
 
-	c := &call[Q, R]{ctx: ctx, requests: requests, done: make(chan struct{})}
-	if idle {
-		go g.drain(turn, []*call[Q, R]{c})
-	} else {
-		c.queued = time.Now()
-		g.queue = append(g.queue, c)
-		g.checkIn(patience)
-	}
+	done := make(chan []R, 1)
+	g.submit(call[Q, R]{ctx: ctx, requests: requests, answer: func(replies []R) { done <- replies }})
 	g.mu.Unlock()
 	select {
-	case <-c.done:
-		return c.replies, nil
+	case replies := <-done:
+		return replies, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
+// Go sends one request without waiting, and passes its reply to answer, which
+// must not block. A request still queued at the deadline is dropped unanswered.
+func (g *Group[Q, R]) Go(deadline time.Time, request Q, answer func(R)) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.submit(call[Q, R]{deadline: deadline, requests: []Q{request}, answer: func(replies []R) { answer(replies[0]) }})
+}
+
+func (g *Group[Q, R]) submit(c call[Q, R]) {
+	if !g.busy {
+		g.busy = true
+		go g.drain(g.turn, []call[Q, R]{c})
+		return
+	}
+	c.queued = time.Now()
+	g.queue = append(g.queue, c)
+	g.checkIn(patience)
+}
+
 // drain sends calls, and then whatever has queued up, while the turn is its own.
-func (g *Group[Q, R]) drain(turn int, calls []*call[Q, R]) {
+func (g *Group[Q, R]) drain(turn int, calls []call[Q, R]) {
 	for ; calls != nil; calls = g.next(turn) {
 		replies := g.send(join(calls))
 		for _, c := range calls {
 			n := len(c.requests)
-			c.replies, replies = replies[:n:n], replies[n:]
-			close(c.done)
+			c.answer(replies[:n:n])
+			replies = replies[n:]
 		}
 	}
 }
 
-func join[Q, R any](calls []*call[Q, R]) []Q {
+func join[Q, R any](calls []call[Q, R]) []Q {
 	if len(calls) == 1 {
 		return calls[0].requests
 	}
@@ -125,7 +139,7 @@ func join[Q, R any](calls []*call[Q, R]) []Q {
 }
 
 // next returns the sender's next batch, or nil if it is to stop.
-func (g *Group[Q, R]) next(turn int) []*call[Q, R] {
+func (g *Group[Q, R]) next(turn int) []call[Q, R] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if turn != g.turn {
@@ -141,10 +155,19 @@ func (g *Group[Q, R]) next(turn int) []*call[Q, R] {
 }
 
 func (g *Group[Q, R]) dropAbandoned() {
-	g.queue = slices.DeleteFunc(g.queue, func(c *call[Q, R]) bool { return c.ctx.Err() != nil })
+	if len(g.queue) == 0 {
+		return
+	}
+	now := time.Now()
+	g.queue = slices.DeleteFunc(g.queue, func(c call[Q, R]) bool {
+		if c.ctx == nil {
+			return now.After(c.deadline)
+		}
+		return c.ctx.Err() != nil
+	})
 }
 
-func (g *Group[Q, R]) take() []*call[Q, R] {
+func (g *Group[Q, R]) take() []call[Q, R] {
 	n, size := 0, 0
 	for ; n < len(g.queue) && size+len(g.queue[n].requests) <= g.limit; n++ {
 		size += len(g.queue[n].requests)

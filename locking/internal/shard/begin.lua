@@ -7,10 +7,9 @@
 --
 -- Times are microseconds since 1970 on this server's clock.
 
-local META = '<ddddddI4c0' -- epoch, noticed, lastToken, verified, replicas, hadReplica, identity
+local META = '<ddddddI4c0I4c0' -- epoch, noticed, lastToken, verified, replicas, hadReplica, identity, extra
 local ENTRY = '<dddI4c0I4c0I4c0' -- deadline, token, seq, holder, record, line
-local WAITER = '<dI4c0' -- deadline, holder; a line is a run of these
-local APPLIED, REFUSED, RESET, OUTBID, DAMAGED, EVICTING, UNWRITABLE = 0, 1, 2, 3, 4, 5, 6
+local APPLIED, REFUSED, RESET, OUTBID, REPEATED, DAMAGED, EVICTING, UNWRITABLE = 0, 1, 2, 3, 4, 5, 6, 7
 
 local call, pack, read, pcall = redis.call, struct.pack, struct.unpack, pcall
 local input = ARGV[1]
@@ -23,10 +22,11 @@ local now = call('TIME')
 now = now[1] * 1000000 + now[2]
 
 local epoch, noticed, lastToken, verified, replicas, hadReplica, identity = 0, 0, 0, 0, -1, 0, ''
+local extra = '' -- the backend's own
 local meta = call('GET', KEYS[1])
 local lost
 if meta then
-  epoch, noticed, lastToken, verified, replicas, hadReplica, identity = read(META, meta)
+  epoch, noticed, lastToken, verified, replicas, hadReplica, identity, extra = read(META, meta)
   if knownEpoch == epoch then
     lost = knownToken > lastToken
   else -- unless another caller has begun a window, in an epoch that everyone sees as new
@@ -87,19 +87,13 @@ local deletes -- name, ...
 local logs, logCount = {}, 0 -- first key, number of lines (0 deletes the log), their place in input, ...
 local hints -- packed name and next holder, ...
 
--- Returns a line without its lapsed waiters, and the first of the rest. The
--- given holder keeps its place or joins, until deadline; with 0 it leaves.
-local function reline(line, holder, deadline)
-  local kept, first, from = {}, nil, 1
-  while from <= #line do
-    local ends, waiter
-    ends, waiter, from = read(WAITER, line, from)
-    if waiter == holder and (now < ends or deadline == 0) then ends, deadline = deadline, 0 end
-    if now < ends then
-      kept[#kept + 1], first = pack(WAITER, ends, #waiter, waiter), first or waiter
-    end
-  end
-  if deadline > 0 then kept[#kept + 1], first = pack(WAITER, deadline, #holder, holder), first or holder end
-  return table.concat(kept), first
+-- Must succeed before anything is granted: as the script's first write, it
+-- fails on a server that is out of memory. Returns that error, if so.
+local function reserve(highest)
+  local failure = redis.pcall('SET', KEYS[1],
+    pack(META, epoch, noticed, highest, verified, replicas, hadReplica, #identity, identity, #extra, extra)).err
+  if failure and not string.find(failure, 'OOM', 1, true) then error({err = failure}) end
+  if not failure then lastToken, wrote, metaChanged = highest, true, false end
+  return failure
 end
 

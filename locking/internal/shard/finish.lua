@@ -8,7 +8,7 @@
 if not wrote and (metaChanged or setCount > 0 and not deletes) then call('PERSIST', KEYS[1]) end
 if deletes then call('HDEL', KEYS[2], unpack(deletes)) end
 if metaChanged then
-  call('SET', KEYS[1], pack(META, epoch, noticed, lastToken, verified, replicas, hadReplica, #identity, identity))
+  call('SET', KEYS[1], pack(META, epoch, noticed, lastToken, verified, replicas, hadReplica, #identity, identity, #extra, extra))
 end
 if setCount > 0 then call('HSET', KEYS[2], unpack(sets)) end
 
@@ -27,5 +27,6 @@ if hints then -- only hints, so a user who may not publish can still lock
   redis.pcall('PUBLISH', (string.gsub(KEYS[2], '{.-}:entries:', 'hints:', 1)), table.concat(hints))
 end
 
-answers[1] = pack('<dddddddd', now, epoch, noticed, token, lastToken, replicas, hadReplica, evicts and 1 or 0)
+answers[1] = pack('<ddddddddI4c0I4c0', now, epoch, noticed, token, lastToken, replicas, hadReplica, evicts and 1 or 0,
+  #identity, identity, #extra, extra)
 return answers

@@ -106,6 +106,9 @@ func (s *Shard) sweep(space string, cursor uint64) {
 		if len(dead) > 0 {
 			_, _ = s.Do(ctx, false, dead)
 		}
+		for i := 0; s.Swept != nil && i < len(dead); i++ {
+			s.Swept(dead[i].Key)
+		}
 		if err != nil || cursor == 0 || len(dead) < sweepPage/16 {
 			break
 		}

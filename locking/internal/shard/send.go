@@ -25,10 +25,10 @@ const evictionCheckEvery = time.Second
 // ErrAgain is the Verdict that asks for the claims to be sent once more.
 var ErrAgain = errors.New("the claim must be sent again")
 
-var (
-	errEvicting = fmt.Errorf("%w: Redis may evict any key; set maxmemory-policy to noeviction, or allow eviction (store.allow_eviction)", driver.ErrUnsafe)
-	errGarbled  = errors.New("unexpected reply from Redis")
-)
+// ErrEvicting is the error for a claim on a server that may evict it.
+var ErrEvicting = fmt.Errorf("%w: Redis may evict any key; set maxmemory-policy to noeviction, or allow eviction (store.allow_eviction)", driver.ErrUnsafe)
+
+var errGarbled = errors.New("unexpected reply from Redis")
 
 // A part is the commands that one script, or one HMGET, carries.
 type part struct {
@@ -268,7 +268,7 @@ func reply(head *Head, code Code, detail string) Reply {
 	case damaged:
 		return Reply{Err: ErrDamaged}
 	case evicting:
-		return Reply{Err: errEvicting}
+		return Reply{Err: ErrEvicting}
 	case unwritable:
 		return Reply{Err: errors.New(detail)}
 	}

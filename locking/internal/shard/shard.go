@@ -23,6 +23,9 @@ import (
 // root begins every key and channel. Its number is the version of the format.
 const root = "solocron:1:"
 
+// FailoverAddr is the Options().Addr of every go-redis failover client.
+const FailoverAddr = "FailoverClient"
+
 // maxBatch bounds the commands in one round trip.
 const maxBatch = 2048
 
@@ -36,8 +39,6 @@ var (
 // Config describes a Shard.
 type Config struct {
 	Client redis.UniversalClient
-	// Cluster is Client, if that has to be asked for the shard's master.
-	Cluster *redis.ClusterClient
 	// Tag is the hash tag of the shard's keys.
 	Tag string
 	// Lua carries out the commands. It runs between begin.lua and finish.lua.
@@ -46,6 +47,19 @@ type Config struct {
 	AllowEviction bool
 	// Judge, if set, has the last word on claims.
 	Judge Judge
+	// Swept, if set, is told of each key that a sweep has tried to remove.
+	Swept func(driver.Key)
+}
+
+// Usable returns why client cannot keep locks, if it cannot.
+func Usable(client redis.UniversalClient) error {
+	switch client.(type) {
+	case nil:
+		return fmt.Errorf("%w: the Redis client is nil", driver.ErrUnsafe)
+	case *redis.Ring:
+		return fmt.Errorf("%w: a redis.Ring moves keys when a server fails; use a plain, failover or Cluster client", driver.ErrUnsafe)
+	}
+	return nil
 }
 
 // A Judge decides whether what a master has applied may be relied on.
@@ -96,10 +110,29 @@ func New(config Config) *Shard {
 // Do carries out commands, which it keeps, and returns a reply to each. Urgent
 // commands wait only for other urgent ones.
 func (s *Shard) Do(ctx context.Context, urgent bool, commands []Command) ([]Reply, error) {
+	return s.queue(urgent).Do(ctx, commands)
+}
+
+// Go is Do for one command and without waiting, as [batch.Group.Go] describes.
+func (s *Shard) Go(deadline time.Time, urgent bool, command Command, answer func(Reply)) {
+	s.queue(urgent).Go(deadline, command, answer)
+}
+
+func (s *Shard) queue(urgent bool) *batch.Group[Command, Reply] {
 	if urgent {
-		return s.renewals.Do(ctx, commands)
+		return s.renewals
 	}
-	return s.work.Do(ctx, commands)
+	return s.work
+}
+
+// Urgent reports whether ops only keep leases alive.
+func Urgent(ops []driver.Op) bool {
+	for i := range ops {
+		if ops[i].Kind != driver.Renew && ops[i].Kind != driver.Restore {
+			return false
+		}
+	}
+	return true
 }
 
 // Status notices any loss of data, and returns the shard's state.
@@ -118,9 +151,6 @@ func (s *Shard) Outdate(epoch int64) {
 	s.floor = max(s.floor, epoch)
 }
 
-// Meta returns the name of the key that every script of the shard uses.
-func (s *Shard) Meta() string { return s.meta }
-
 func (s *Shard) entriesKey(space string) string { return s.prefix + "entries:" + space }
 
 func (s *Shard) logKey(key driver.Key, lane driver.Lane) string {
@@ -130,18 +160,19 @@ func (s *Shard) logKey(key driver.Key, lane driver.Lane) string {
 // onMaster calls ask with a client all of whose commands reach the shard's
 // master, and again while a Cluster says that the shard is moving.
 func (s *Shard) onMaster(ctx context.Context, ask func(redis.UniversalClient) error) error {
-	if s.Cluster == nil {
+	cluster, ok := s.Client.(*redis.ClusterClient)
+	if !ok {
 		return ask(s.Client)
 	}
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
-		master, err := s.Cluster.MasterForKey(ctx, s.meta)
+		master, err := cluster.MasterForKey(ctx, s.meta)
 		if err == nil {
 			err = ask(master)
 		}
 		if err == nil {
 			return nil
 		}
-		s.Cluster.ReloadState(ctx)
+		cluster.ReloadState(ctx)
 		if !moving(err) || pause > time.Second || ctx.Err() != nil {
 			return err
 		}

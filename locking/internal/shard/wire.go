@@ -64,6 +64,7 @@ const (
 	Refused
 	Reset
 	Outbid
+	Repeated
 	damaged
 	evicting
 	unwritable
@@ -83,6 +84,10 @@ type Head struct {
 	// HadReplica is whether one was connected since the server became master.
 	HadReplica bool
 	Evicts     bool
+	// Identity is the server's replication ID, if INFO is allowed.
+	Identity string
+	// Extra is what the backend's Lua keeps with the shard's state.
+	Extra string
 }
 
 // Within reports whether a loss of data was noticed less than d ago.
@@ -96,6 +101,7 @@ func parseHead(packed string) (*Head, bool) {
 		Now: r.Number(), Epoch: r.Number(), Noticed: r.Number(),
 		Token: uint64(r.Number()), LastToken: uint64(r.Number()),
 		Replicas: int(r.Number()), HadReplica: r.Number() != 0, Evicts: r.Number() != 0,
+		Identity: r.Text(), Extra: r.Text(),
 	}, !r.Short
 }
 
@@ -104,7 +110,8 @@ type Entry struct {
 	Deadline       int64
 	Version        driver.Version
 	Holder, Record string
-	line           string
+	// Line is packed as the backend's Lua sees fit.
+	Line string
 	// Extra is what the backend's Lua keeps after the common fields.
 	Extra string
 }
@@ -117,7 +124,7 @@ func ParseEntry(stored string) (Entry, error) {
 	r := Reader{Rest: stored}
 	e := Entry{
 		Deadline: r.Number(), Version: driver.Version{Token: uint64(r.Number()), Seq: uint64(r.Number())},
-		Holder: r.Text(), Record: r.Text(), line: r.Text(),
+		Holder: r.Text(), Record: r.Text(), Line: r.Text(),
 	}
 	if r.Short {
 		return Entry{}, ErrDamaged
@@ -191,14 +198,14 @@ func Micros(d time.Duration) int64 {
 	return int64(max(d, 0)/time.Microsecond) + int64(Flag(d%time.Microsecond > 0))
 }
 
-// allLanes has each lane once, in order.
-var allLanes = []driver.Lane{0, 1}
+// AllLanes has each lane once, in order.
+var AllLanes = []driver.Lane{0, 1}
 
 // AppendLog appends what a write does to the log, as finish.lua reads it, and
 // returns the lanes whose keys that needs. It takes LogSize bytes.
 func AppendLog(wire []byte, write driver.Write, lines []driver.Line, keep int) ([]byte, []driver.Lane) {
 	if write == driver.Delete {
-		return wire, allLanes
+		return wire, AllLanes
 	}
 	if write != driver.Replace || len(lines) == 0 {
 		return wire, nil
@@ -207,7 +214,7 @@ func AppendLog(wire []byte, write driver.Write, lines []driver.Line, keep int) (
 		wire = AppendText(AppendNumbers(wire, int64(max(keep, 0))), line.Data)
 	}
 	if len(lines) == 1 {
-		return wire, allLanes[lines[0].Lane:][:1]
+		return wire, AllLanes[lines[0].Lane:][:1]
 	}
 	lanes := make([]driver.Lane, len(lines))
 	for i, line := range lines {
@@ -230,14 +237,17 @@ func LogSize(write driver.Write, lines []driver.Line) (keys, size int) {
 	return 0, 0
 }
 
-// Validate returns why op cannot be sent, if it cannot.
-func Validate(op *driver.Op) error {
-	if op.Kind > driver.Restore || op.Write > driver.Delete {
-		return fmt.Errorf("no operation has kind %d and write %d", op.Kind, op.Write)
-	}
-	for _, line := range op.Append {
-		if line.Lane >= driver.Lanes {
-			return fmt.Errorf("a log has no lane %d", line.Lane)
+// Validate returns why ops cannot be sent, if they cannot.
+func Validate(ops []driver.Op) error {
+	for i := range ops {
+		op := &ops[i]
+		if op.Kind > driver.Restore || op.Write > driver.Delete {
+			return fmt.Errorf("no operation has kind %d and write %d", op.Kind, op.Write)
+		}
+		for _, line := range op.Append {
+			if line.Lane >= driver.Lanes {
+				return fmt.Errorf("a log has no lane %d", line.Lane)
+			}
 		}
 	}
 	return nil
