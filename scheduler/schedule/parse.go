@@ -19,6 +19,10 @@ const (
 	maxIntervals   = 4 // counting the firings of n intervals takes 2^n terms
 )
 
+// recentPast, the start of 2025, is from where Parse looks for a firing that the
+// calendars allow. Finding none takes long enough to be worth remembering.
+const recentPast = 1_735_689_600_000
+
 var errTooLong = fmt.Errorf("is too long; use at most %d bytes", maxExprBytes)
 
 // Options are the parts of a job's timing beside its expressions.
@@ -60,7 +64,9 @@ func Parse(exprs []string, opts Options) (*Timetable, error) {
 	slices.Sort(t.instants)
 	t.instants = slices.Compact(t.instants)
 	t.terms = unionTerms(t.intervals)
-	t.allExcluded = len(t.calendars) > 0 && t.next(-1) == never
+	if len(t.calendars) > 0 && t.next(recentPast) == never {
+		t.lastAllowed = min(t.last, recentPast)
+	}
 	return t, errors.Join(errs...)
 }
 
@@ -75,6 +81,7 @@ func newTimetable(opts Options) *Timetable {
 	if !opts.End.IsZero() {
 		t.last = min(lastInstant, instantOf(opts.End))
 	}
+	t.lastAllowed = t.last
 	return t
 }
 
@@ -122,10 +129,9 @@ func (t *Timetable) addCron(expr string, dialect Dialect) error {
 
 func (t *Timetable) addInterval(text string) error {
 	if dates, ok, err := parseDateInterval(text); ok {
-		if !t.start.IsZero() {
-			dates.anchor = wallAt(t.zone, t.anchor()+999)
+		if err == nil {
+			t.addDateInterval(dates)
 		}
-		t.wallRules = append(t.wallRules, wallRule{pattern: dates})
 		return err
 	}
 	length, err := parseDuration(text)
@@ -137,6 +143,17 @@ func (t *Timetable) addInterval(text string) error {
 	}
 	t.intervals = append(t.intervals, interval{anchor: t.anchor(), length: length.Milliseconds()})
 	return nil
+}
+
+func (t *Timetable) addDateInterval(dates dateInterval) {
+	if !t.start.IsZero() {
+		start := ceilDiv(t.anchor(), 1000)
+		dates.anchor = wallAt(t.zone, start*1000)
+		if firstInstant(t.zone, dates.anchor) != start { // the second pass of a repeated hour
+			t.instants = append(t.instants, start*1000)
+		}
+	}
+	t.wallRules = append(t.wallRules, wallRule{pattern: dates})
 }
 
 // anchor is the instant that intervals count from.

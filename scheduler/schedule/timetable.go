@@ -20,7 +20,7 @@ type Timetable struct {
 	terms     []term     // of intervals, for counting
 
 	calendars   []*Calendar
-	allExcluded bool // saves searching again
+	lastAllowed int64 // last, or earlier if the calendars are known to exclude the rest
 }
 
 var _ cron.Schedule = (*Timetable)(nil)
@@ -94,9 +94,6 @@ func (t *Timetable) excluder(instant int64) *Calendar {
 }
 
 func (t *Timetable) next(after int64) int64 {
-	if t.allExcluded {
-		return never
-	}
 	at := t.candidate(after)
 	if at == never || len(t.calendars) == 0 || t.excluder(at) == nil {
 		return at
@@ -106,7 +103,9 @@ func (t *Timetable) next(after int64) int64 {
 
 // nextAllowed searches day by day from an excluded candidate.
 func (t *Timetable) nextAllowed(at int64) int64 {
-	for horizon := t.horizon(at); at <= horizon; {
+	const leastTries = 5000 // for a schedule that fires years apart
+	horizon := t.horizon(at)
+	for tries := 0; at <= t.lastAllowed && (at <= horizon || tries < leastTries); tries++ {
 		s := t.segmentFrom(at, t.last)
 		if found := t.firstAllowedIn(s); found != never {
 			return found

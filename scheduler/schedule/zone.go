@@ -83,9 +83,9 @@ func nearSpellings(word string, from int) []string {
 	for i := from; i <= len(word); i++ {
 		head, tail := word[:i], word[i:]
 		rest := tail[min(1, len(tail)):]
-		near = append(near, head+rest, head+"_"+tail)
+		near = append(near, head+rest)
 		if rest != "" {
-			near = append(near, head+rest[:1]+tail[:1]+rest[1:])
+			near = append(near, head+rest[:1]+tail[:1]+rest[1:], head+"_"+strings.ToUpper(tail[:1])+rest)
 		}
 		for c := 'a'; c <= 'z'; c++ {
 			near = append(near, head+string(c)+tail, head+string(c)+rest)
