@@ -1,0 +1,106 @@
+package scheduler
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/solocron/solocron/jobs"
+	"github.com/solocron/solocron/locking/lease"
+	"github.com/solocron/solocron/scheduler/internal/plan"
+)
+
+// A hold is one acquisition of a job's lock, and the attempts made under it.
+type hold struct {
+	holder string
+	length time.Duration
+	lease  *lease.Lease
+	// ctx is the attempts' parent. The watchdog ends it itself when the lock is
+	// lost, so that a busy loop cannot delay the news.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	attempts     []*attempt
+	saves        []save
+	lossReported bool
+}
+
+// A save is a checkpoint that a handler waits to see written.
+type save struct {
+	data string
+	done chan<- error
+}
+
+func answerSaves(saves []save, err error) {
+	for _, s := range saves {
+		s.done <- err
+	}
+}
+
+// take starts to keep the lock that a job's entry says is ours.
+func (l *loop) take(j *job, length time.Duration, sent time.Time) {
+	h := &hold{holder: j.entry.Holder, length: length}
+	h.ctx, h.cancel = context.WithCancelCause(l.base)
+	h.lease = l.keeper.Keep(lease.Grant{
+		Key: l.store.JobKey(j.def.Name), Holder: h.holder, Version: j.entry.Version, Record: j.entry.Record,
+		Length: length, Sent: sent,
+		Lost: func(error) {
+			h.cancel(jobs.ErrLockLost)
+			l.inbox.post(func() { l.touch(j) })
+		},
+	})
+	j.hold = h
+	l.holding++
+}
+
+// letGo forgets a job's lock, and any attempt that is still running under it.
+func (l *loop) letGo(j *job) {
+	h := j.hold
+	if h == nil {
+		return
+	}
+	j.hold, j.entry.Holder = nil, ""
+	l.holding--
+	_ = h.lease.Stop() // its loss, if any, has been dealt with
+	for _, a := range h.attempts {
+		l.dismiss(a)
+	}
+	h.cancel(jobs.ErrLockLost)
+	answerSaves(h.takeSaves(), jobs.ErrLockLost)
+}
+
+// lease returns the length of the job's lease, or of the one that the replica holds.
+func (j *job) lease() time.Duration {
+	if j.hold != nil {
+		return j.hold.length
+	}
+	return j.def.Lease
+}
+
+func (h *hold) lost() bool { return h.lease.Err() != nil || h.ctx.Err() != nil }
+
+func (h *hold) running() bool {
+	return slices.ContainsFunc(h.attempts, func(a *attempt) bool { return a.report.Ending == plan.StillRunning })
+}
+
+func (h *hold) reports() []plan.Attempt {
+	reports := make([]plan.Attempt, len(h.attempts))
+	for i, a := range h.attempts {
+		reports[i] = a.report
+	}
+	return reports
+}
+
+// checkpoint returns the latest that waits to be saved, or nil.
+func (h *hold) checkpoint() *string {
+	if len(h.saves) == 0 {
+		return nil
+	}
+	return &h.saves[len(h.saves)-1].data
+}
+
+func (h *hold) takeSaves() []save {
+	saves := h.saves
+	h.saves = nil
+	return saves
+}

@@ -1,0 +1,177 @@
+package scheduler
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/solocron/solocron/locking/lease"
+	"github.com/solocron/solocron/scheduler/internal/roster"
+	"github.com/solocron/solocron/scheduler/internal/state"
+)
+
+// The loop is the one goroutine that owns a replica's jobs. It never waits for
+// the store or for a handler: other goroutines do, and post what came of it.
+type loop struct {
+	Options
+	instance string
+	log      zerolog.Logger
+	store    *state.Store
+	keeper   *lease.Keeper
+	clock    *roster.Clock
+	session  *roster.Session
+	hooks    hooks
+	inbox    *mailbox[func()]
+
+	// base is the parent of handlers' contexts. background ends with the loop,
+	// which then waits for its children.
+	base, background context.Context
+	children         sync.WaitGroup
+
+	serving  atomic.Bool
+	minLease atomic.Int64
+
+	// The rest belongs to the loop's goroutine.
+	now, storeNow state.Time // as of its last waking
+	table         *table
+	dynamic       map[string]*state.Definition
+	jobs          map[string]*job
+	agenda        agenda
+	touched       []*job // to step now
+	parked        []*job // to step after the next poll
+	health        Health
+	cluster
+	traffic
+	capacity
+	shutdown
+}
+
+func newLoop(options Options) *loop {
+	l := &loop{
+		Options:  options,
+		instance: options.ID + "#" + rand.Text()[:8],
+		log:      options.Logger.With().Str("replica", options.ID).Logger(),
+		store:    state.NewStore(options.Store, options.Namespace),
+		keeper:   lease.NewKeeper(options.Store, options.ID),
+		clock:    roster.NewClock(options.Clock),
+		hooks:    newHooks(options.Hooks),
+		inbox:    newMailbox[func()](),
+		dynamic:  map[string]*state.Definition{},
+		jobs:     map[string]*job{},
+		agenda:   newAgenda(),
+		capacity: newCapacity(),
+	}
+	l.session = roster.NewSession(l.store, l.keeper, l.clock, state.Member{
+		Instance: l.instance, ID: l.ID, Version: l.Version, Labels: l.Labels,
+		Dynamic: l.DynamicHandlers, MaxRunning: l.MaxRunning,
+	})
+	return l
+}
+
+func (l *loop) run(stop <-chan struct{}, updates <-chan roster.Update) error {
+	defer l.abandon()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		var update *roster.Update
+		select {
+		case <-timer.C:
+		case <-l.inbox.filled:
+		case polled := <-updates:
+			update = &polled
+		case <-stop:
+			stop = nil
+			l.inbox.post(l.drain)
+		}
+
+		l.readClock()
+		if update != nil {
+			if err := l.polled(update); err != nil {
+				return err
+			}
+		}
+		l.health.Claiming = l.ready && l.presence.Err() == nil && !l.health.Draining
+		l.serving.Store(l.health.Claiming)
+		l.readInbox()
+		l.work()
+		if l.drained() {
+			return nil
+		}
+		timer.Reset(l.sleep())
+	}
+}
+
+func (l *loop) readInbox() {
+	for do := range l.inbox.drain {
+		do()
+	}
+}
+
+func (l *loop) readClock() {
+	l.now, l.storeNow = state.TimeOf(l.clock.Now()), state.TimeOf(l.clock.Store())
+}
+
+// work steps every job that needs it, and sends the operations that come of that.
+func (l *loop) work() {
+	l.agenda.wakeDue(l.now, l.touch)
+	l.stepTouched()
+	if l.mayRecord() {
+		l.recordEnded()
+		l.stepTouched()
+	}
+	l.admit()
+	l.fetchSlots()
+	l.flush()
+	l.reportRestored()
+}
+
+// sleep returns how long the loop has nothing to do, unless it is told otherwise.
+func (l *loop) sleep() time.Duration {
+	if len(l.touched) > 0 {
+		return 0
+	}
+	sleep := time.Second
+	if next := l.agenda.next(); next != 0 {
+		sleep = min(sleep, next.Time().Sub(l.clock.Now()))
+	}
+	if len(l.ended) > 0 {
+		sleep = min(sleep, time.Until(l.recordAt()))
+	}
+	return sleep
+}
+
+// touch has a job stepped in this turn of the loop.
+func (l *loop) touch(j *job) {
+	if !j.queued {
+		j.queued, l.touched = true, append(l.touched, j)
+	}
+}
+
+func (l *loop) stepTouched() {
+	for i := 0; i < len(l.touched); i++ { // a step may touch more
+		j := l.touched[i]
+		j.queued = false
+		l.step(j)
+	}
+	clear(l.touched)
+	l.touched = l.touched[:0]
+}
+
+// park puts a job aside until the store has been polled again.
+func (l *loop) park(j *job) {
+	if !j.parked {
+		j.parked, l.parked = true, append(l.parked, j)
+	}
+}
+
+func (l *loop) unpark() {
+	for _, j := range l.parked {
+		j.parked = false
+		l.touch(j)
+	}
+	l.parked = nil
+}

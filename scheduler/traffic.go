@@ -1,0 +1,155 @@
+package scheduler
+
+import (
+	"context"
+	"time"
+
+	"github.com/solocron/solocron/locking/driver"
+)
+
+const (
+	// batchSize lets the store work on the start of a burst while the loop plans the rest.
+	batchSize = 256
+	// callTimeout is when a call counts as unanswered, and may be repeated.
+	callTimeout = 5 * time.Second
+
+	// Outcomes give way to claims, here and on the replicas that share the burst
+	// and the store: for a time that grows with the burst, but never for long.
+	yieldPerClaim = 30 * time.Microsecond
+	maxYield      = 50 * time.Millisecond
+)
+
+// traffic is the loop's operations on their way to the store and back.
+type traffic struct {
+	batch *batch
+	// writing counts the writes that are not settled, claiming those of them that start runs.
+	writing, claiming int
+
+	// ended are the jobs with an outcome to record, the first since endedAt.
+	ended      []*job
+	endedAt    time.Time
+	quietUntil time.Time
+}
+
+type batch struct {
+	ops    []driver.Op
+	jobs   []*job
+	claims int
+}
+
+// call sends an operation about a job, with the others of this turn of the loop.
+func (l *loop) call(j *job, op driver.Op) {
+	if l.batch == nil {
+		size := min(max(len(l.touched), 1), batchSize)
+		l.batch = &batch{ops: make([]driver.Op, 0, size), jobs: make([]*job, 0, size)}
+	}
+	b := l.batch
+	b.ops, b.jobs = append(b.ops, op), append(b.jobs, j)
+	j.calling, j.touched = true, false
+	if op.Kind == driver.Acquire && op.Lease > 0 {
+		b.claims++
+	}
+	if len(b.ops) == batchSize {
+		l.flush()
+	}
+}
+
+func (l *loop) flush() {
+	b := l.batch
+	if b == nil {
+		return
+	}
+	l.batch = nil
+	l.claiming += b.claims
+	l.children.Go(func() {
+		ctx, cancel := context.WithTimeout(l.background, callTimeout)
+		defer cancel()
+		sent := time.Now()
+		results := l.store.Apply(ctx, b.ops)
+		l.inbox.post(func() { l.answered(b, results, sent) })
+	})
+}
+
+func (l *loop) answered(b *batch, results []driver.Result, sent time.Time) {
+	if b.claims > 0 {
+		l.claiming -= b.claims
+		if now := time.Now(); l.quietUntil.Before(now) {
+			l.quietUntil = now
+		}
+		l.quietUntil = l.quietUntil.Add(time.Duration(b.claims-1) * yieldPerClaim)
+	}
+	var failure error
+	for i, j := range b.jobs {
+		result := &results[i]
+		if j.calling = false; result.Err != nil {
+			failure = result.Err
+		}
+		switch b.ops[i].Kind {
+		case driver.Get:
+			l.wasRead(j, result)
+		case driver.Restore:
+			l.wasRestored(j, result)
+		default:
+			l.written(j, result, sent)
+		}
+	}
+	if failure != nil && l.health.StoreError == "" {
+		l.complain(failure, "the store did not answer; trying again")
+	}
+}
+
+// recordAt returns when the outcomes that wait are to be written.
+func (l *loop) recordAt() time.Time {
+	if latest := l.endedAt.Add(maxYield); l.claiming > 0 || latest.Before(l.quietUntil) {
+		return latest
+	}
+	return l.quietUntil
+}
+
+func (l *loop) mayRecord() bool { return len(l.ended) > 0 && !time.Now().Before(l.recordAt()) }
+
+func (l *loop) recordEnded() {
+	for _, j := range l.ended {
+		l.touch(j)
+	}
+	clear(l.ended)
+	l.ended = l.ended[:0]
+}
+
+func (l *loop) read(j *job) {
+	l.call(j, driver.Op{Kind: driver.Get, Key: l.store.JobKey(j.def.Name)})
+}
+
+func (l *loop) wasRead(j *job, result *driver.Result) {
+	if result.Answer != driver.Applied {
+		l.park(j)
+		return
+	}
+	l.learn(j, result.Entry)
+	j.stale = j.stale || j.touched // the read may be older than what touched the job
+	l.touch(j)
+}
+
+// restore puts back a job's entry, with its holder, whether that is this replica or not.
+func (l *loop) restore(j *job) {
+	j.forgotten = false
+	l.call(j, driver.Op{
+		Kind: driver.Restore, Key: l.store.JobKey(j.def.Name), Version: j.entry.Version, Record: j.entry.Record,
+		Holder: j.entry.Holder, Lease: j.lease(),
+	})
+}
+
+func (l *loop) wasRestored(j *job, result *driver.Result) {
+	l.unrestored--
+	j.stale = true
+	l.park(j)
+	switch {
+	case result.Answer == driver.Unknown || result.Answer == driver.Reset:
+		if !j.forgotten { // marked without a touch, so that it waits for the next poll
+			j.forgotten = true
+			l.unrestored++
+		}
+	case result.Answer == driver.Refused && j.hold == nil && j.write == nil && !j.forgotten:
+		j.entry = result.Entry // newer, or held by one who has the last word
+	}
+}
