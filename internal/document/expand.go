@@ -139,18 +139,42 @@ func (v *Value) Expanded() bool { return len(v.Substitutions()) > 0 }
 
 func (v *Value) firstReference() string { return v.Substitutions()[0].Reference }
 
-// Redact puts v's references back wherever message shows what they stand for,
-// plainly or in Go's quotes.
+// Redact puts v's references back wherever message shows what they stand for:
+// plainly or in Go's quotes, and whole or cut short with "...".
 func (v *Value) Redact(message string) string {
-	var pairs []string
+	var forms []Substitution
 	for _, s := range v.Substitutions() {
 		if len(s.Text) >= minSecret && !strings.HasSuffix(s.Reference, ":-"+s.Text+"}") { // a default is no secret
-			quoted := strconv.Quote(s.Text)
-			pairs = append(pairs, s.Text, s.Reference, quoted[1:len(quoted)-1], s.Reference)
+			start := strconv.Quote(s.Text[:min(len(s.Text), len(message))])
+			forms = append(forms, s, Substitution{s.Reference, start[1 : len(start)-1]})
 		}
 	}
-	if pairs == nil {
+	if forms == nil {
 		return message
 	}
-	return strings.NewReplacer(pairs...).Replace(message)
+	var safe strings.Builder
+	for message != "" {
+		text, n := message[:1], 1
+		for _, form := range forms {
+			if shown := shownOf(form.Text, message); shown >= minSecret {
+				text, n = form.Reference, shown
+				break
+			}
+		}
+		safe.WriteString(text)
+		message = message[n:]
+	}
+	return safe.String()
+}
+
+// shownOf returns how much of the start of message is secret, whole or cut short.
+func shownOf(secret, message string) int {
+	n := 0
+	for n < len(secret) && n < len(message) && secret[n] == message[n] {
+		n++
+	}
+	if n == len(secret) || strings.HasPrefix(message[n:], "...") {
+		return n
+	}
+	return 0
 }

@@ -156,6 +156,9 @@ func cut(data []byte, key string, size int) [][]byte {
 			pieces, start = append(pieces, data[start:lineStart]), lineStart
 		}
 		if indent < itemIndent || indent == itemIndent && !isItem(text) {
+			if bytes.Contains(data[lineStart-1:], []byte("\n"+key+":")) {
+				return [][]byte{data} // so that the repeated key is reported with its true lines
+			}
 			break
 		}
 	}

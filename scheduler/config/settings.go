@@ -38,7 +38,9 @@ func (r *reader) checkSettings(c *checker, s *Settings) {
 		c.failf("namespace", "%s is not a valid name; use 1 to 100 letters, digits, dots, dashes and underscores", document.Quote(s.Namespace))
 	}
 	r.checkStore(c, &s.Store)
-	s.Log.Level, s.Log.Format = strings.ToLower(s.Log.Level), strings.ToLower(s.Log.Format)
+	if level := strings.ToLower(s.Log.Level); slices.Contains(logLevels, level) { // LOG_LEVEL=INFO is common
+		s.Log.Level = level
+	}
 	checkChoice(c, "log.level", s.Log.Level, logLevels)
 	checkChoice(c, "log.format", s.Log.Format, logFormats)
 	checkReplica(c, &s.Replica)

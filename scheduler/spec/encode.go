@@ -64,6 +64,7 @@ func (j Job) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("job %s: args: %w", document.Quote(j.Name), err)
 	}
+	j.Start, j.End = j.Start.UTC(), j.End.UTC() // so that equal jobs have equal text
 	type fields Job
 	return json.Marshal(struct {
 		fields
