@@ -91,12 +91,13 @@ func (k *Keeper) wake() {
 	var timeout time.Duration
 	next := k.probeAt
 	keys := map[driver.Key]bool{}
+	sending := k.anyDue(now)
 	for l := range k.leases {
 		length := l.grant.Length
 		switch early := l.renewAt.Sub(now); {
 		case l.grant.Fixed && l.renewAt.After(l.grant.Expiry()):
 			continue // only its loss timer is left
-		case early <= length/30 && !keys[l.grant.Key]: // a little early, to share the round trip
+		case sending && early <= length/30 && !keys[l.grant.Key]: // a little early, to share the round trip
 			keys[l.grant.Key] = true
 			due, ops = append(due, l), append(ops, l.renewal(now))
 			timeout = max(timeout, l.grant.Expiry().Sub(now))
@@ -110,6 +111,15 @@ func (k *Keeper) wake() {
 	if len(due) > 0 {
 		go k.renew(due, ops, now, timeout)
 	}
+}
+
+func (k *Keeper) anyDue(now time.Time) bool {
+	for l := range k.leases {
+		if !l.renewAt.After(now) {
+			return true
+		}
+	}
+	return false
 }
 
 func (k *Keeper) renew(leases []*Lease, ops []driver.Op, sent time.Time, timeout time.Duration) {
