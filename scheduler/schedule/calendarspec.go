@@ -59,10 +59,10 @@ func NewCalendar(name string, spec CalendarSpec) (*Calendar, error) {
 	}
 	read("dates", spec.Dates, maxCalendarEntries, c.addDates)
 	read("yearly", spec.Yearly, maxCalendarEntries, c.addYearly)
-	read("monthly", spec.Monthly, maxExpressions, c.addMonthly)
-	read("weekdays", spec.Weekdays, maxExpressions, c.addWeekdays)
-	read("hours", spec.Hours, maxExpressions, c.addHours)
-	read("cron", spec.Cron, maxExpressions, func(expr string) error { return c.addCron(expr, spec.Dialect) })
+	read("monthly", spec.Monthly, MaxExpressions, c.addMonthly)
+	read("weekdays", spec.Weekdays, MaxExpressions, c.addWeekdays)
+	read("hours", spec.Hours, MaxExpressions, c.addHours)
+	read("cron", spec.Cron, MaxExpressions, func(expr string) error { return c.addCron(expr, spec.Dialect) })
 	if errs != nil {
 		return nil, errors.Join(errs...)
 	}

@@ -13,10 +13,12 @@ import (
 // One that has merely ended is valid; see [Timetable.Warnings].
 var ErrNever = errors.New("never fires")
 
+// MaxExpressions is the longest list that [Parse] takes.
+const MaxExpressions = 100
+
 const (
-	maxExpressions = 100
-	maxExprBytes   = 1000
-	maxIntervals   = 4 // counting the firings of n intervals takes 2^n terms
+	maxExprBytes = 1000
+	maxIntervals = 4 // counting the firings of n intervals takes 2^n terms
 )
 
 // recentPast, the start of 2025, is from where Parse looks for a firing that the
@@ -42,8 +44,8 @@ func Parse(exprs []string, opts Options) (*Timetable, error) {
 	if len(exprs) == 0 {
 		return nil, errors.New(`no schedule given; use cron such as "30 2 * * *", @every 5m, or @manual`)
 	}
-	if len(exprs) > maxExpressions {
-		return nil, fmt.Errorf("a list of %d schedules is too long; use at most %d", len(exprs), maxExpressions)
+	if len(exprs) > MaxExpressions {
+		return nil, fmt.Errorf("a list of %d schedules is too long; use at most %d", len(exprs), MaxExpressions)
 	}
 	if err := opts.Dialect.check(); err != nil {
 		return nil, err

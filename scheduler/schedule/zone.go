@@ -24,7 +24,7 @@ func LoadZone(name string) (*time.Location, error) {
 		zones.Store(name, zone)
 		return zone, nil
 	}
-	if guess := guessZone(name); guess != "" {
+	if guess := guesses.get(name); guess != "" {
 		return nil, fmt.Errorf("unknown time zone %s; did you mean %s?", quote(name), guess) //nolint:staticcheck // a question
 	}
 	return nil, fmt.Errorf("unknown time zone %s; use UTC or an IANA name such as Europe/Berlin", quote(name))
@@ -49,11 +49,29 @@ var zoneAbbreviations = map[string]string{
 	"IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "AEST": "Australia/Sydney", "AEDT": "Australia/Sydney",
 }
 
+// A guessCache bounds the time spent on suggestions, which take milliseconds
+// each, however many jobs have a bad zone.
+type guessCache struct {
+	mu     sync.Mutex
+	byName map[string]string
+}
+
+var guesses = guessCache{byName: map[string]string{}}
+
+func (c *guessCache) get(name string) string {
+	const mostNames, longestName = 100, 40
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, known := c.byName[name]; !known && len(c.byName) < mostNames && len(name) <= longestName {
+		c.byName[name] = guessZone(name)
+	}
+	return c.byName[name]
+}
+
 // guessZone tries the usual slips: an abbreviation, case, blanks, a wrong or
 // missing region, and one mistyped letter.
 func guessZone(name string) string {
-	const longestName = 40
-	if guess, ok := zoneAbbreviations[strings.ToUpper(name)]; ok || len(name) > longestName {
+	if guess, ok := zoneAbbreviations[strings.ToUpper(name)]; ok {
 		return guess
 	}
 	tidy := []byte(strings.ToLower(strings.Join(strings.Fields(name), "_")))
@@ -64,15 +82,15 @@ func guessZone(name string) string {
 	}
 	name = string(tidy)
 	city := name[strings.LastIndex(name, "/")+1:]
-	var guesses []string
+	var tries []string
 	for _, region := range strings.Fields("Europe America Asia Australia Africa Pacific Atlantic Indian") {
-		guesses = append(guesses, region+"/"+city)
+		tries = append(tries, region+"/"+city)
 	}
 	if city != name {
-		guesses = slices.Concat([]string{name}, guesses, nearSpellings(name, len(name)-len(city)+1))
+		tries = slices.Concat([]string{name}, tries, nearSpellings(name, len(name)-len(city)+1))
 	}
-	if i := slices.IndexFunc(guesses, func(guess string) bool { return lookUpZone(guess) != nil }); i >= 0 {
-		return guesses[i]
+	if i := slices.IndexFunc(tries, func(guess string) bool { return lookUpZone(guess) != nil }); i >= 0 {
+		return tries[i]
 	}
 	return ""
 }

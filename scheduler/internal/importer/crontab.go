@@ -14,8 +14,8 @@ import (
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
-// maxBrokenLines is where a file stops being a crontab with mistakes.
-const maxBrokenLines = 1000
+// maxLineNotes is where a file stops being a crontab with mistakes.
+const maxLineNotes = 10_000
 
 var errNotCrontab = errors.New("is not Quartz XML, a CSV whose header has JOB_NAME and TRIGGER_NAME, or a crontab; see docs/migration.md")
 
@@ -26,7 +26,7 @@ type crontab struct {
 	env      map[string]string
 	zone     string // from CRON_TZ
 	comments []string
-	broken   int
+	broken   int // the first broken line
 }
 
 func (o *output) readCrontab(text string) error {
@@ -38,10 +38,13 @@ func (o *output) readCrontab(text string) error {
 		if err := c.readLine(number, strings.TrimLeftFunc(strings.TrimSuffix(line, "\n"), unicode.IsSpace)); err != nil {
 			return err
 		}
+		if len(c.notes) > maxLineNotes {
+			return errNotCrontab
+		}
 	}
 	o.leftOver = append(o.leftOver, c.comments...)
 	if len(o.jobs) == 0 && c.broken > 0 {
-		return fmt.Errorf("%w; line %d is %s", errNotCrontab, c.notes[len(c.notes)-1].Line, c.notes[len(c.notes)-1].Text)
+		return fmt.Errorf("%w (as a crontab it has no job, and line %d is broken)", errNotCrontab, c.broken)
 	}
 	if len(o.jobs) > 0 {
 		o.notef(0, "each job now runs on one replica, not on every host, as the replica's user and with its environment; "+
@@ -70,22 +73,21 @@ func (c *crontab) readLine(number int, line string) error {
 	}
 	switch {
 	case !ok:
-		return c.reject(number, line, "neither a job nor a variable")
+		c.reject(number, line, "it is neither a job nor a variable")
 	case c.hasUsers && user != "" && !userName.MatchString(user):
-		return c.reject(number, line, "it has no user column, unlike the rest of the file")
+		c.reject(number, line, "it has no user column, unlike the rest of the file")
 	case rest == "":
-		return c.reject(number, line, "it has no command")
+		c.reject(number, line, "it has no command")
+	default:
+		return c.addEntry(number, expr, user, rest)
 	}
-	return c.addEntry(number, expr, user, rest)
+	return nil
 }
 
-func (c *crontab) reject(number int, line, why string) error {
-	if c.broken++; c.broken > maxBrokenLines {
-		return errNotCrontab
-	}
+func (c *crontab) reject(number int, line, why string) {
+	c.broken = cmp.Or(c.broken, number)
 	c.notef(number, "a broken line, not imported: %s", why)
 	c.leftOver = append(c.leftOver, fmt.Sprintf("line %d: %s", number, line))
-	return nil
 }
 
 func unquote(text string) string {

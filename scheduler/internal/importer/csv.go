@@ -168,10 +168,14 @@ func (r *row) number(column string, absent int64, bits int) int64 {
 }
 
 func (r *row) bound(column string) bound {
-	if milliseconds := r.number(column, 0, 64); milliseconds > 0 {
-		return newBound(time.UnixMilli(milliseconds).UTC())
+	milliseconds := r.number(column, 0, 64)
+	if milliseconds <= 0 {
+		return bound{}
 	}
-	return bound{}
+	if milliseconds >= 1e9 && milliseconds < 1e10 {
+		r.fail(column, "that looks like seconds, and Quartz keeps milliseconds; "+useTheQuery)
+	}
+	return newBound(time.UnixMilli(milliseconds).UTC())
 }
 
 // need fails the row if the file lacks a column that its kind of trigger is made of.

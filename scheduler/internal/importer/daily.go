@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/solocron/solocron/scheduler/schedule"
-	"github.com/solocron/solocron/scheduler/spec"
 )
 
 // setDaily writes a daily time interval trigger, such as "every 90 minutes from
@@ -26,7 +25,7 @@ func (t *trigger) setDaily(j *job) error {
 	for _, times := range cronTimes(from, to, step) {
 		j.Schedule = append(j.Schedule, times+" ? * "+weekdays)
 	}
-	if len(j.Schedule) > spec.MaxSchedules {
+	if len(j.Schedule) > schedule.MaxExpressions {
 		return errors.New("has an interval too uneven for cron; use @every with a calendar of hours")
 	}
 	if t.count > 0 {

@@ -84,6 +84,9 @@ func convert(filename string, data []byte, opts Options) (Result, error) {
 	if err != nil || bytes.IndexByte(data, 0) >= 0 {
 		return Result{}, errors.New("is not UTF-8 text; save it as UTF-8, and a spreadsheet as CSV")
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return Result{}, errors.New("is empty; check that the export worked")
+	}
 	out := &output{Options: opts, source: filename}
 	if err := out.read(bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))); err != nil {
 		return Result{}, err

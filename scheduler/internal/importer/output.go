@@ -34,7 +34,7 @@ type output struct {
 	source   string
 	jobs     []*job
 	leftOver []string // lines of the source that belong to no job
-	size     int      // of the jobs' args so far
+	size     int      // roughly, of the jobs' YAML so far
 }
 
 // A job is one entry of the file. Every one uses the command handler.
@@ -64,13 +64,19 @@ func (o *output) add(j *job) error {
 	if size > spec.MaxArgs {
 		return fmt.Errorf("line %d: the job's command and data take %d bytes, and the limit is %d; move the data to a file", j.line, size, spec.MaxArgs)
 	}
-	if o.size += size; o.size > maxOutput || len(o.jobs) == maxJobs {
-		return errTooMany
-	}
 	if len(j.Description) > spec.MaxDescription/2 {
 		j.comments = append(j.comments, j.Description)
 		j.Description = shorten(j.Description, spec.MaxDescription/2)
 		j.notef(j.line, "the description is shortened; all of it is in a comment")
+	}
+	for _, comment := range j.comments {
+		size += len(comment)
+	}
+	for _, note := range j.notes {
+		size += len(note.Text)
+	}
+	if o.size += size; o.size > maxOutput || len(o.jobs) == maxJobs {
+		return errTooMany
 	}
 	o.jobs = append(o.jobs, j)
 	return nil
@@ -283,7 +289,7 @@ func scalar(text string) string {
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
-		case unicode.IsPrint(r):
+		case unicode.IsPrint(r), unicode.Is(unicode.Join_Control, r):
 			return r
 		case unicode.IsSpace(r):
 			return ' '
@@ -307,7 +313,8 @@ func digest(text string) string { return fmt.Sprintf("%.3x", sha256.Sum256([]byt
 // nameOf makes text a valid name. If that changes it, a digest keeps it apart from its like.
 func nameOf(text string) string {
 	const room = 20 // for the digest and a repeat's number
-	name := shorten(strings.TrimSpace(strings.ReplaceAll(printable(text), "${", "{")), spec.MaxName-room)
+	text = strings.Join(strings.Fields(text), " ")
+	name := shorten(strings.ReplaceAll(printable(text), "${", "$_{"), spec.MaxName-room)
 	if name != text || name == "" {
 		return cmp.Or(name, "job") + "-" + digest(text)
 	}

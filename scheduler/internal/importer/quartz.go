@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/solocron/solocron/scheduler/schedule"
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
@@ -18,7 +19,14 @@ const defaultPriority = 5
 type quartzKey struct{ scheduler, group, name string }
 
 func keyOf(scheduler, group, name string) quartzKey {
-	return quartzKey{scheduler, cmp.Or(group, "DEFAULT"), name}
+	// Quartz's tables allow 200 characters, but its XML has no limit.
+	bounded := func(text string) string {
+		if len(text) > 800 {
+			return shorten(text, 800) + digest(text)
+		}
+		return text
+	}
+	return quartzKey{bounded(scheduler), bounded(cmp.Or(group, "DEFAULT")), bounded(name)}
 }
 
 func (k quartzKey) String() string {
@@ -103,6 +111,7 @@ func (o *output) addQuartz(s *quartzSource) error {
 		}
 		for _, j := range o.convertJob(q, name) {
 			j.statesPriority = statesPriority
+			j.notes = append(j.notes, q.notes...)
 			q.setPlaceholder(j)
 			if err := o.add(&j.job); err != nil {
 				return err
@@ -130,7 +139,7 @@ type draft struct {
 	triggers []*trigger
 }
 
-// convertJob makes one job of each set of triggers that differ only in when they fire.
+// convertJob makes one job of each set of triggers that differ only in their cron expressions.
 func (o *output) convertJob(q *quartzJob, name string) []*draft {
 	var drafts []*draft
 	open := map[string]*draft{}
@@ -139,7 +148,7 @@ func (o *output) convertJob(q *quartzJob, name string) []*draft {
 	for _, t := range q.triggers {
 		d := &draft{job: o.convertTrigger(t), triggers: []*trigger{t}}
 		key := o.mergeKey(q, d)
-		if into := open[key]; into != nil && len(into.Schedule)+len(d.Schedule) <= spec.MaxSchedules {
+		if into := open[key]; into != nil && len(into.Schedule)+len(d.Schedule) <= schedule.MaxExpressions {
 			into.merge(d)
 			continue
 		}
@@ -152,16 +161,31 @@ func (o *output) convertJob(q *quartzJob, name string) []*draft {
 	}
 	for _, d := range drafts {
 		d.Name = nameOf(name)
-		if len(drafts) > 1 {
-			d.Name = nameOf(name + "." + d.triggers[0].String())
-			d.comments = append(d.comments, "The triggers of "+shorten(name, 200)+" differ in data or settings, so they are separate jobs.")
-		}
-		if len(drafts) > 1 && q.oneAtATime {
-			d.Pool = nameOf(name)
-		}
 		q.setPolicies(d)
 	}
+	if len(drafts) > 1 {
+		q.tellApart(drafts, name)
+	}
 	return drafts
+}
+
+// tellApart names each of a job's drafts after its first trigger.
+func (q *quartzJob) tellApart(drafts []*draft, name string) {
+	namesakes := map[string]int{}
+	for _, t := range q.triggers {
+		namesakes[t.name]++
+	}
+	for _, d := range drafts {
+		suffix := d.triggers[0].name
+		if namesakes[suffix] > 1 {
+			suffix = d.triggers[0].String()
+		}
+		d.Name = nameOf(name + "." + suffix)
+		d.comments = append(d.comments, "The triggers of "+shorten(name, 200)+" differ in kind, data or settings, so they are separate jobs.")
+		if q.oneAtATime {
+			d.Pool = nameOf(name)
+		}
+	}
 }
 
 // mergeKey is equal for triggers that can share a job.
@@ -212,7 +236,6 @@ func (q *quartzJob) setPolicies(d *draft) {
 	if q.recovers {
 		d.OnLost = spec.OnLostRerun
 	}
-	d.notes = append(d.notes, q.notes...)
 }
 
 var (
@@ -233,7 +256,7 @@ func handlerName(class string) string {
 // resumed too early does not look as if it had done its work.
 func (q *quartzJob) setPlaceholder(d *draft) {
 	class := shorten(cmp.Or(q.class, "the job's class"), 300)
-	handler := handlerName(cmp.Or(q.class, q.name))
+	handler := handlerName(shorten(cmp.Or(q.class, q.name), 300))
 	message := printable("write the handler " + handler + " to replace " + class)
 	d.Paused = true
 	d.command.Run = []string{"echo '" + strings.ReplaceAll(message, "'", `'\''`) + "' >&2; exit 1"}
