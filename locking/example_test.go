@@ -1,3 +1,4 @@
+//nolint:errcheck // a deferred Unlock, as callers write it
 package locking_test
 
 import (
@@ -8,8 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/solocron/solocron/locking"
 	"github.com/solocron/solocron/locking/memory"
+	"github.com/solocron/solocron/locking/redislua"
 )
 
 func ship(ctx context.Context, order string, _ uint64) error {
@@ -108,4 +112,14 @@ func ExampleLock_Token() {
 	// <nil>
 	// stale token
 	// lock "ledger": lock lost: the fixed lease ran out
+}
+
+func ExampleNew() {
+	client := redis.NewClient(&redis.Options{Addr: "127.0.0.1:6379"})
+	defer client.Close()
+	locker := locking.New(redislua.New(client), locking.Namespace("shop"))
+
+	if err := shipOnce(context.Background(), locker); err != nil {
+		log.Print(err)
+	}
 }

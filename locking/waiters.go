@@ -54,9 +54,9 @@ func (ws *waiters) join(name, holder string) (w *waiter, inLine bool) {
 	w = &waiter{holder: holder, woken: make(chan struct{}, 1)}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	queue := append(ws.byName[name], w)
-	ws.byName[name] = queue
-	return w, len(queue) <= maxInLine
+	queue := ws.byName[name]
+	ws.byName[name] = append(queue, w)
+	return w, len(queue) < maxInLine
 }
 
 func (ws *waiters) leave(name string, w *waiter) {

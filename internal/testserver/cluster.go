@@ -94,7 +94,7 @@ func (c *Cluster) Master(slot int) *Redis {
 	var master *Redis
 	Await(c.tb, fmt.Sprint("a master of slot ", slot), func() error {
 		live := c.live()
-		ranges, err := live[0].Admin.ClusterSlots(context.Background()).Result()
+		ranges, err := live[0].Admin.ClusterSlots(context.Background()).Result() //nolint:staticcheck // it is what clients route by
 		for _, served := range ranges {
 			i := slices.Index(Addrs(live), served.Nodes[0].Addr)
 			if served.Start <= slot && slot <= served.End && i >= 0 {
