@@ -10,7 +10,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/solocron/solocron/jobs"
-	"github.com/solocron/solocron/locking/lease"
 	"github.com/solocron/solocron/scheduler/internal/plan"
 	"github.com/solocron/solocron/scheduler/internal/slots"
 	"github.com/solocron/solocron/scheduler/internal/state"
@@ -171,8 +170,13 @@ func (a *attempt) SaveCheckpoint(ctx context.Context, data []byte) error {
 	return nil
 }
 
-// Grace implements jobs.Host. Part of the margin is kept for the stopping itself.
-func (a *attempt) Grace() time.Duration { return lease.Margin(a.hold.length) * 3 / 4 }
+// Grace implements jobs.Host.
+func (a *attempt) Grace() time.Duration {
+	if a.slot != nil {
+		return min(a.hold.lease.Left(), a.slot.Left())
+	}
+	return a.hold.lease.Left()
+}
 
 // A runContext carries the run's logger, which it builds only if it is asked for a value.
 type runContext struct {

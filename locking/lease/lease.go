@@ -75,6 +75,18 @@ func (l *Lease) Err() error { return l.settle(nil, false) }
 // Stop ends renewal, ahead of a release. It returns what Err would.
 func (l *Lease) Stop() error { return l.settle(nil, true) }
 
+// Left returns how long the holder has before the lock may pass to another. Once
+// the lock is lost that is at most the margin, whatever the lease had left.
+func (l *Lease) Left() time.Duration {
+	l.keeper.mu.Lock()
+	defer l.keeper.mu.Unlock()
+	left := time.Until(l.grant.Sent.Add(l.grant.Length))
+	if l.err != nil {
+		return min(left, Margin(l.grant.Length))
+	}
+	return left
+}
+
 // Wrote notes an applied write, which is what a store that forgets gets back.
 func (l *Lease) Wrote(version driver.Version, record []byte) {
 	l.keeper.mu.Lock()

@@ -158,6 +158,9 @@ func (s *Slot) keep(ctx context.Context, keeper *lease.Keeper, grant lease.Grant
 // Held reports whether the slot is still this replica's.
 func (s *Slot) Held() bool { return s.lease.Err() == nil }
 
+// Left returns how long it is until the slot may pass to another run.
+func (s *Slot) Left() time.Duration { return s.lease.Left() }
+
 // AfterEnd calls f, in its own goroutine, once the slot is lost or freed.
 func (s *Slot) AfterEnd(f func()) { context.AfterFunc(s.ctx, f) }
 
