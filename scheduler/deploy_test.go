@@ -22,8 +22,8 @@ func TestAJobThatOnlySomeReplicasHaveRunsOnThose(t *testing.T) {
 		w.start("b", job("common", everySecond))
 		w.start("c")
 		w.pass(3 * time.Minute) // past the first sweep of old records
-		w.wantRuns("common", seconds(1, 180)...)
-		w.wantRuns("own", seconds(1, 180)...)
+		w.wantRuns("common", upTo(180)...)
+		w.wantRuns("own", upTo(180)...)
 		if slices.ContainsFunc(w.callsOf("own"), func(c call) bool { return c.replica != "a" || c.began != c.due }) {
 			t.Error("the job ran elsewhere, or late")
 		}
@@ -89,7 +89,7 @@ func TestARollingDeployOfNewArgsDropsNoFiring(t *testing.T) {
 		}
 		w.pass(2 * time.Second)
 		for _, j := range before {
-			w.wantRuns(j.Name, seconds(1, 8)...)
+			w.wantRuns(j.Name, upTo(8)...)
 		}
 	})
 }
@@ -111,7 +111,7 @@ func TestABadTableLeavesTheOldOneRunning(t *testing.T) {
 	simulate(t, func(w *world) {
 		a := w.start("a", job("j", everySecond))
 		bad := job("j", everySecond)
-		bad.Handler = "wrok"
+		bad.Handler = "unknown"
 		err := a.Reload(spec.Table{Jobs: []spec.Job{bad}})
 		w.pass(2 * time.Second)
 		w.wantRuns("j", 1, 2)

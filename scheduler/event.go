@@ -14,19 +14,19 @@ type EventKind string
 
 // The kinds of event.
 const (
-	// RunStarted: this replica is calling a handler.
+	// RunStarted says that this replica is calling a handler.
 	RunStarted EventKind = "started"
-	// RunEnded: this replica wrote an outcome to a job's history. That includes
+	// RunEnded says that this replica wrote an outcome to a job's history. That includes
 	// skipped and missed firings, and runs that another replica lost. No other
 	// replica reports the same one.
 	RunEnded EventKind = "ended"
-	// RunStuck: a handler here has not returned since it was told to stop.
+	// RunStuck says that a handler here has not returned since it was told to stop.
 	RunStuck EventKind = "stuck"
-	// LockLost: this replica lost a job's lock, and cancelled its runs.
+	// LockLost says that this replica lost a job's lock, and cancelled its runs.
 	LockLost EventKind = "lock_lost"
-	// JobFollowed: this replica began to follow a job, and has read its LastSuccess.
+	// JobFollowed says that this replica began to follow a job, and has read its LastSuccess.
 	JobFollowed EventKind = "job_followed"
-	// JobRemoved: a job is no longer in this replica's table, or was deleted.
+	// JobRemoved says that a job is no longer in this replica's table, or was deleted.
 	JobRemoved EventKind = "job_removed"
 	// HealthChecked comes about twice a second, with Health.
 	HealthChecked EventKind = "health"

@@ -240,8 +240,8 @@ func (w *world) wantRuns(job string, want ...int) {
 	}
 }
 
-func seconds(from, to int) (all []int) {
-	for s := from; s <= to; s++ {
+func upTo(last int) (all []int) {
+	for s := 1; s <= last; s++ {
 		all = append(all, s)
 	}
 	return all
@@ -257,7 +257,9 @@ func (w *world) history(job string) (all []state.Outcome) {
 		}
 		all = append(all, outcomes...)
 	}
-	slices.SortFunc(all, func(a, b state.Outcome) int { return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Attempt, b.Attempt)) })
+	slices.SortFunc(all, func(a, b state.Outcome) int {
+		return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Attempt, b.Attempt))
+	})
 	return all
 }
 
@@ -278,9 +280,9 @@ func (w *world) wantHistory(job, want string) {
 }
 
 // wantAccounted checks that an every-second job's history has each firing once, up to a second.
-func (w *world) wantAccounted(job string, from, to int) {
+func (w *world) wantAccounted(job string, to int) {
 	w.Helper()
-	next := from
+	next := 1
 	for _, o := range w.history(job) {
 		if due := int(o.Due.Time().Sub(w.midnight).Seconds()); o.Attempt <= 1 && next <= to {
 			if due != next {

@@ -43,8 +43,8 @@ func TestReplicasJoinAndLeaveAndEachFiringRunsOnce(t *testing.T) {
 			t.Errorf("the work was shared as %v", share)
 		}
 		for _, j := range table {
-			w.wantRuns(j.Name, seconds(1, 15)...)
-			w.wantAccounted(j.Name, 1, 15)
+			w.wantRuns(j.Name, upTo(15)...)
+			w.wantAccounted(j.Name, 15)
 		}
 	})
 }
@@ -77,7 +77,7 @@ func TestAQuickJobRunsOnceWhateverTheClocksSay(t *testing.T) {
 				w.startAll(table...)[1].skew.Store(int64(skew))
 				w.pass(30 * time.Second)
 				for _, j := range table {
-					w.wantRuns(j.Name, seconds(1, 30)...)
+					w.wantRuns(j.Name, upTo(30)...)
 				}
 				for _, c := range w.callsOf("") {
 					if c.began < c.due {
@@ -130,7 +130,7 @@ func TestAClockSetBackRepeatsNothing(t *testing.T) {
 		w.pass(15 * time.Second)
 		a.skew.Store(int64(-10 * time.Second))
 		w.pass(15 * time.Second)
-		w.wantRuns("tick", seconds(1, 20)...)
+		w.wantRuns("tick", upTo(20)...)
 	})
 }
 
@@ -142,7 +142,7 @@ func TestClockStepsAreLoggedAndUseUpNothing(t *testing.T) {
 		w.pass(2 * time.Second)
 		a.skew.Store(0)
 		w.pass(2 * time.Second)
-		w.wantRuns("tick", seconds(1, 6)...)
+		w.wantRuns("tick", upTo(6)...)
 		w.wantLogged("clock moved")
 	})
 }
@@ -198,7 +198,7 @@ func TestADamagedRecordStopsOnlyItsJobAndIsLeftAlone(t *testing.T) {
 		w.apply(state.Put(w.store.JobKey("job-0"), []byte("not a record")))
 		w.pass(20 * time.Second)
 		w.wantRuns("job-0", 1, 2)
-		w.wantRuns("job-1", seconds(1, 22)...)
+		w.wantRuns("job-1", upTo(22)...)
 		w.wantLogged("record cannot be read")
 		if got := string(w.entry("job-0").Record); got != "not a record" {
 			t.Errorf("the record was overwritten with %q", got)

@@ -251,7 +251,7 @@ func TestAPoolLimitsTheClusterAndStarvesNoJob(t *testing.T) {
 			if runs := len(w.callsOf(j.Name)); runs < 6 {
 				t.Errorf("%s ran only %d times", j.Name, runs)
 			}
-			w.wantAccounted(j.Name, 1, 45)
+			w.wantAccounted(j.Name, 45)
 		}
 	})
 }

@@ -144,10 +144,10 @@ func TestADynamicJobWithWrongArgsFailsInItsHistory(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.start("a")
 		j := job("j", "@every 5s")
-		j.Args, j.Retry.Attempts = map[string]int{"verison": 1}, 3
+		j.Args, j.Retry.Attempts = map[string]int{"edition": 1}, 3
 		w.define(j)
 		w.pass(9 * time.Second)
 		w.wantHistory("j", "5s failed")
-		w.wantLogged("verison")
+		w.wantLogged("edition")
 	})
 }

@@ -87,7 +87,7 @@ func TestADeadHoldersRunIsLostAndAnotherGoesOnWithinALease(t *testing.T) {
 		if lost := w.history("long")[0]; lost.Status != state.Lost || lost.Replica != calls[0].replica || lost.Token != calls[0].token {
 			t.Errorf("the first outcome is %+v", lost)
 		}
-		w.wantAccounted("long", 1, 4)
+		w.wantAccounted("long", 4)
 	})
 }
 
@@ -113,7 +113,7 @@ func TestADeadReplicasOtherJobsAreBarelyLate(t *testing.T) {
 		replicas[0].kill()
 		w.pass(7500 * time.Millisecond)
 		for _, j := range table {
-			w.wantRuns(j.Name, seconds(1, 10)...)
+			w.wantRuns(j.Name, upTo(10)...)
 		}
 		for _, c := range w.callsOf("") {
 			if late := c.began - c.due; late > 250*time.Millisecond || c.due > 8*time.Second && late > 0 {
@@ -181,7 +181,7 @@ func TestFiringResumesAfterTheStoreStallsForTwoLeases(t *testing.T) {
 		w.pass(3 * time.Second)
 		w.wantLogged("lock lost")
 		w.wantRuns("long", 1, 5)
-		w.wantAccounted("long", 1, 5)
+		w.wantAccounted("long", 5)
 	})
 }
 

@@ -30,12 +30,12 @@ const (
 type Standing uint8
 
 const (
-	// Retired: the job is gone, or fires at other times. Its runs only finish.
+	// Retired means that the job is gone, or fires at other times. Its runs only finish.
 	Retired Standing = iota
-	// Outdated: the firings are the same, so a holder still decides about
+	// Outdated means that the firings are the same, so a holder still decides about
 	// overlap, but it starts nothing. A draining replica is outdated too.
 	Outdated
-	// Current: the replica may run the job.
+	// Current means that the replica may run the job.
 	Current
 )
 

@@ -119,10 +119,11 @@ func (g *Gate) takeFree(ctx context.Context, pool string, limit int, leases []ti
 	var taken []*Slot
 	for i, result := range results {
 		slot := &Slot{Pool: pool, store: g.store, key: ops[i].Key, holder: ops[i].Holder}
-		if result.Answer == driver.Applied {
+		switch result.Answer {
+		case driver.Applied:
 			slot.keep(ctx, g.keeper, lease.Grant{Version: result.Entry.Version, Length: ops[i].Lease, Sent: sent})
 			taken = append(taken, slot)
-		} else if result.Answer == driver.Unknown {
+		case driver.Unknown:
 			slot.release(listCtx)
 		}
 	}
