@@ -10,6 +10,7 @@ import (
 // Limits on a document, with its aliases written out.
 const (
 	MaxDepth  = 64
+	MaxItems  = 250_000 // of one list or mapping
 	MaxValues = 5_000_000
 	MaxText   = 128 << 20
 )
@@ -40,10 +41,10 @@ type anchor struct {
 
 func (b *builder) line(n *yaml.Node) int32 { return int32(max(n.Line-b.lineShift, 0)) }
 
-func (b *builder) refuse(n *yaml.Node, format string, args ...any) {
+func (b *builder) refuse(line int32, format string, args ...any) {
 	if !b.refused {
 		b.refused = true
-		b.problems = Problems{{Line: int(b.line(n)), Message: fmt.Sprintf(format, args...)}}
+		b.problems = Problems{{Line: int(line), Message: fmt.Sprintf(format, args...)}}
 	}
 }
 
@@ -52,10 +53,16 @@ func (b *builder) charge(n *yaml.Node, size Size, depth int) {
 	b.size.Bytes += size.Bytes
 	b.deepest = max(b.deepest, depth)
 	if depth > MaxDepth {
-		b.refuse(n, "values are nested more than %d deep; flatten them", MaxDepth)
+		b.refuse(b.line(n), "values are nested more than %d deep; flatten them", MaxDepth)
 	}
 	if b.size.TooLarge() {
-		b.refuse(n, "with its aliases written out, this is more than %d values or %d MiB; use fewer or smaller aliases", MaxValues, MaxText>>20)
+		b.refuse(b.line(n), "with its aliases written out, this is more than %d values or %d MiB; use fewer or smaller aliases", MaxValues, MaxText>>20)
+	}
+}
+
+func (b *builder) count(line int32, items int) {
+	if items > MaxItems {
+		b.refuse(line, "there are too many items here; the limit is %d, so split them up", MaxItems)
 	}
 }
 
@@ -77,6 +84,11 @@ func (b *builder) build(n *yaml.Node, depth int) Value {
 func (b *builder) value(n *yaml.Node, depth int) Value {
 	b.charge(n, Size{1, len(n.Value)}, depth)
 	v := Value{Line: b.line(n)}
+	if n.Kind == yaml.MappingNode {
+		b.count(v.Line, len(n.Content)/2)
+	} else {
+		b.count(v.Line, len(n.Content))
+	}
 	if b.refused {
 		return v
 	}
@@ -84,7 +96,7 @@ func (b *builder) value(n *yaml.Node, depth int) Value {
 	case yaml.AliasNode:
 		target, built := b.anchors[n.Alias]
 		if !built {
-			b.refuse(n, "an alias refers to a value that contains it; point it at another anchor")
+			b.refuse(b.line(n), "an alias refers to a value that contains it; point it at another anchor")
 		}
 		b.charge(n, target.size, depth+target.height)
 		v.Kind, v.Text, v.Items = target.value.Kind, target.value.Text, target.value.Items

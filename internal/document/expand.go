@@ -21,7 +21,7 @@ type origin struct {
 // Substitution is one reference and the text that took its place.
 type Substitution struct{ Reference, Text string }
 
-// ErrUnknown, from an Expander's Lookup, makes a value Unknown without that
+// ErrUnknown from an Expander's Lookup makes a value Unknown without that
 // being a mistake.
 var ErrUnknown = errors.New("the value is not known here")
 

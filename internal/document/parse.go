@@ -79,6 +79,11 @@ func parsePieces(pieces [][]byte, longList string) (*Value, Problems, error) {
 		if !last && (err != nil || !endsWithList(&root, longList)) {
 			return nil, nil, errBadCut
 		}
+		if list := root.Get(longList); list != nil {
+			if b.count(list.Line, len(list.Items)); b.refused {
+				return nil, b.problems, nil
+			}
+		}
 	}
 	err := b.expectEnd(decoder)
 	return &root, b.problems, err

@@ -67,6 +67,8 @@ func TestSyntaxErrorsNameTheLineAndTheCause(t *testing.T) {
 		"a: 1\nb: 2\na: 3\n":                       `line 3: key "a" is already set on line 1`,
 		"a: 1\nb: {{ x }}\n":                       "line 2: a key must be text",
 		"a: 1\nb: {<<: 5}\n":                       "line 2: << merges mappings only",
+		"a:\u00a01\nb: 2\n":                        "no-break spaces",
+		"```yaml\na: 1\n```\n":                     "remove the ``` lines",
 		"a: &a [*a]\n":                             "line 1: an alias refers to a value that contains it",
 		"a: 1\n---\nb: 2\n":                        "line 3: a second YAML document",
 		"a: " + strings.Repeat("- ", 70) + "b\n":   "line 1: not valid YAML",

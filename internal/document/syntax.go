@@ -56,8 +56,18 @@ func syntaxProblem(err error, data []byte, shift int) Problem {
 	if strings.HasPrefix(complaint, "unknown anchor") {
 		complaint = "unknown anchor" // its name may be a password that starts with *
 	}
+	return Problem{Line: line, Message: "not valid YAML (" + complaint + "); " + syntaxHint(complaint, data)}
+}
+
+func syntaxHint(complaint string, data []byte) string {
+	switch { // what pasting from a web page brings along
+	case bytes.HasPrefix(data, []byte("```")):
+		return "remove the ``` lines around it"
+	case bytes.Contains(data, []byte(":\u00a0")) || bytes.Contains(data, []byte("\n\u00a0")):
+		return "the file has no-break spaces (U+00A0) where plain ones belong; replace them"
+	}
 	i := slices.IndexFunc(syntaxHints, func(h struct{ complaint, hint string }) bool { return strings.Contains(complaint, h.complaint) })
-	return Problem{Line: line, Message: "not valid YAML (" + complaint + "); " + syntaxHints[i].hint}
+	return syntaxHints[i].hint
 }
 
 func splitError(err error) (line int, complaint string) {

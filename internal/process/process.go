@@ -34,8 +34,8 @@ type Options struct {
 	// Output, if set, gets stdout and stderr as one stream. Otherwise the Cmd's
 	// own are used, and should be files or nil.
 	Output io.Writer
-	// Grace returns how long after the context's end the group is killed. It is
-	// asked when the context ends and again while waiting, so it can shrink.
+	// Grace returns how long after SIGTERM the group is killed. It is asked only
+	// once the context has ended, so it can depend on the cause.
 	Grace func() time.Duration
 	// Signals are passed on to the group.
 	Signals <-chan os.Signal

@@ -120,30 +120,21 @@ func (o Options) environment(inherited []string, run *jobs.Run, extra map[string
 
 func scheduledAt(run *jobs.Run) string { return run.ScheduledAt.UTC().Format(time.RFC3339Nano) }
 
-const (
-	// maxLostGrace is the longest that a command may go on without its lock.
-	maxLostGrace = 10 * time.Second
-	// lastMoment is how long before the lock may pass that a command is killed.
-	lastMoment = 50 * time.Millisecond
-)
+// maxLostGrace is the longest that a command may go on without its lock.
+const maxLostGrace = 10 * time.Second
 
-// graceOf says how long a cancelled command has before SIGKILL. It must be dead
-// before the lock can pass, even if the lock is lost while it is stopping for
-// some other reason.
+// graceOf says how long a cancelled command has before SIGKILL. Whatever the
+// cause, it must be dead before the lock can pass: a lock that is lost while the
+// command is stopping cannot cancel it a second time.
 func graceOf(ctx context.Context, host jobs.Host) func() time.Duration {
 	if host == nil {
 		return nil
 	}
-	atFirst := sync.OnceValue(func() time.Duration {
+	return sync.OnceValue(func() time.Duration {
+		longest := process.DefaultGrace
 		if errors.Is(context.Cause(ctx), jobs.ErrLockLost) {
-			return min(host.Grace()*3/4, maxLostGrace)
+			longest = maxLostGrace
 		}
-		return process.DefaultGrace
+		return min(host.Grace()*3/4, longest) // the rest is for the killing
 	})
-	return func() time.Duration {
-		if host.Grace() < lastMoment {
-			return 0
-		}
-		return atFirst()
-	}
 }

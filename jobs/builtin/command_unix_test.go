@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,7 +32,7 @@ func TestACommandGetsItsFolderInputAndEnvironment(t *testing.T) {
 	}
 	for args, want := range map[jobstest.YAML]string{
 		`run: echo "$SOLOCRON_JOB|$SOLOCRON_SCHEDULED_AT|$SOLOCRON_ATTEMPT|$SOLOCRON_TOKEN|$SOLOCRON_REPLICA"`: "it's $(x)|2027-03-01T08:00:00Z|2|9|test\n",
-		`run: echo "$SOLOCRON_RUN_ID"`:              "it's $(x)@2027-03-01T08:00:00Z\n",
+		`run: echo "$SOLOCRON_RUN_ID"`:              "it%27s%20$%28x%29@2027-03-01T08:00:00Z\n",
 		`run: echo a; echo b >&2; echo c`:           "a\nb\nc\n",
 		`run: [echo, $HOME, "*", 007]`:              "$HOME * 007\n",
 		`run: sub/hi`:                               "hi\n",
@@ -92,33 +91,23 @@ func TestUnreadInputDoesNotHoldUpTheRun(t *testing.T) {
 	}
 }
 
-// lockHost is a host whose lock the test can take away.
-type lockHost struct {
-	jobs.Host
-	grace atomic.Int64
-}
+type shortLease struct{ jobs.Host }
 
-func (h *lockHost) Grace() time.Duration { return time.Duration(h.grace.Load()) }
+func (shortLease) Grace() time.Duration { return 200 * time.Millisecond }
 
-// The script outlives SIGTERM, and says so if it is still there after three seconds.
+// The script outlives SIGTERM, and says so if it is still there after four seconds.
 func TestACommandIsKilledBeforeItsLockCanPass(t *testing.T) {
-	const script = `trap 'echo term; sleep 3; echo survived' TERM; echo ready; while :; do sleep 0.05; done 2>/dev/null`
+	const script = `trap 'sleep 4; echo survived' TERM; echo ready; while :; do sleep 0.05; done 2>/dev/null`
 	handler, err := registry(builtin.Options{}).Bind(builtin.Command, map[string]string{"run": script})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, cause := range []error{jobs.ErrLockLost, jobs.ErrTimeout} {
-		host := &lockHost{}
-		host.grace.Store(int64(200 * time.Millisecond))
-		run, done := &jobs.Run{Host: host}, make(chan error)
+		run, done := &jobs.Run{Host: shortLease{}}, make(chan error)
 		ctx, cancel := context.WithCancelCause(t.Context())
 		go func() { done <- handler(ctx, run) }()
 		awaitOutput(t, run, "ready")
 		cancel(cause)
-		if errors.Is(cause, jobs.ErrTimeout) { // the lock goes while the command is stopping
-			awaitOutput(t, run, "term")
-			host.grace.Store(0)
-		}
 		if err := <-done; !errors.Is(err, cause) || strings.Contains(run.OutputTail(), "survived") {
 			t.Errorf("after %q: %v, with output %q", cause, err, run.OutputTail())
 		}

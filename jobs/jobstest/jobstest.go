@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"sync"
 	"time"
 
@@ -108,7 +109,7 @@ func (j Job) newRun(host jobs.Host) *jobs.Run {
 		at = time.Now().UTC().Truncate(time.Second)
 	}
 	return &jobs.Run{
-		Job: name, ID: fmt.Sprintf("%s@%s", name, at.UTC().Format(time.RFC3339Nano)), ScheduledAt: at,
+		Job: name, ID: fmt.Sprintf("%s@%s", url.PathEscape(name), at.UTC().Format(time.RFC3339Nano)), ScheduledAt: at,
 		Attempt: cmp.Or(j.Attempt, 1), Token: cmp.Or(j.Token, 1), Replica: "test", LastSuccess: j.LastSuccess, Host: host,
 	}
 }

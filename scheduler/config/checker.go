@@ -27,10 +27,9 @@ func (c *checker) failf(key, format string, args ...any) {
 }
 
 func (c *checker) fail(path []string, message string) {
-	if c.judgeable(path) {
-		before := len(c.problems)
+	if len(c.problems) < document.MaxProblems && c.judgeable(path) {
 		c.problems.Addf(c.root.Nearest(path...).Line, path, "%s", c.root.Get(path[0]).Redact(message))
-		c.own += len(c.problems) - before
+		c.own++
 	}
 }
 

@@ -33,8 +33,8 @@ func ReadJobs(name string, input io.Reader, handlers *jobs.Registry) (*JobFile, 
 	if root := r.parse(data); root != nil {
 		list, defaults := r.findJobs(root)
 		compiler, _ := spec.NewCompiler(nil, nil) // with nothing to check, it cannot fail
-		table = r.readJobs(list, defaults, compiler)
 		r.warnOfReferences(root)
+		table = r.readJobs(list, defaults, compiler)
 	}
 	if len(r.errors.list) > 0 {
 		return nil, r.errors.report(name, nil)

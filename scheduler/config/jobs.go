@@ -11,6 +11,9 @@ import (
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
+// maxTimetables is how many timetables' warnings are remembered.
+const maxTimetables = 4096
+
 // jobReader reads one list of jobs.
 type jobReader struct {
 	*reader
@@ -20,6 +23,7 @@ type jobReader struct {
 	traps    map[*schedule.Timetable][]string
 }
 
+// readJobs uses the list up.
 func (r *reader) readJobs(list, defaults *document.Value, compiler *spec.Compiler) []spec.Job {
 	if defaults.Empty() {
 		defaults = &document.Value{Kind: document.Map}
@@ -35,6 +39,7 @@ func (r *reader) readJobs(list, defaults *document.Value, compiler *spec.Compile
 	table := make([]spec.Job, len(list.Items))
 	for i := 0; i < len(table) && !r.errors.full(); i++ {
 		jr.read(&list.Items[i], i, &table[i])
+		list.Items[i] = document.Value{} // so that the tree shrinks as the table grows
 	}
 	return table
 }
@@ -46,8 +51,6 @@ func (r *reader) checkList(list *document.Value, defaults document.Size) bool {
 		r.errors.addf(list.Line, "jobs: has no value, so the file looks cut short; to run no jobs, write jobs: []")
 	case list.Kind != document.List:
 		r.errors.addf(list.Line, "jobs: must be a list; start each job with a dash, as in - name: backup")
-	case n > spec.MaxJobs:
-		r.errors.addf(list.Line, "jobs: there are %d; the limit is %d, so split them between namespaces", n, spec.MaxJobs)
 	case document.Size{Values: n * defaults.Values, Bytes: n * defaults.Bytes}.TooLarge():
 		r.errors.addf(list.Line, "jobs: with the defaults written out in each, they are more than %d values or %s; make the defaults smaller", document.MaxValues, mebibytes(document.MaxText))
 	default:
@@ -56,17 +59,22 @@ func (r *reader) checkList(list *document.Value, defaults document.Size) bool {
 	return false
 }
 
-// checkDefaults finds their mistakes even if every job overrides them, and
-// drops their unknown keys. Args and a schedule can be judged only in a job.
+// checkDefaults finds their mistakes even if every job overrides them, and keeps
+// each job from meeting them again. Args and a schedule can be judged only in a job.
 func (r *jobReader) checkDefaults() {
 	var job spec.Job
 	check, _ := r.decode(r.defaults.Without(func(item document.Value) bool { return item.Key == "args" }), &job)
+	sound := *r.defaults.Without(func(item document.Value) bool { return !document.HasKey[spec.Job](item.Key) })
+	sound.Items = slices.Clone(sound.Items)
 	for _, p := range check.problems {
-		if len(p.Path) == 0 || r.defaults.Get(p.Path[0]) != nil && p.Path[0] != "schedule" {
+		if len(p.Path) == 0 {
 			r.errors.add("defaults", p)
+		} else if item := sound.Get(p.Path[0]); item != nil && item.Key != "schedule" {
+			r.errors.add("defaults", p)
+			*item = document.Value{Kind: document.Unknown, Key: item.Key, Line: item.Line}
 		}
 	}
-	r.defaults = r.defaults.Without(func(item document.Value) bool { return !document.HasKey[spec.Job](item.Key) })
+	r.defaults = &sound
 }
 
 func (r *jobReader) read(written *document.Value, index int, job *spec.Job) {
@@ -154,6 +162,9 @@ func (r *jobReader) checkName(c *checker, name string) {
 func (r *jobReader) trapsOf(timetable *schedule.Timetable) []string {
 	traps, known := r.traps[timetable]
 	if !known {
+		if len(r.traps) >= maxTimetables {
+			clear(r.traps)
+		}
 		traps = timetable.Warnings(time.Now())
 		r.traps[timetable] = traps
 	}

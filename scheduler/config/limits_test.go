@@ -37,6 +37,7 @@ func TestAFilePastALimitIsRefused(t *testing.T) {
 		{deep, "nested more than 64 deep"},
 		{"x-a: &a " + long + "\nx-b: [" + strings.Repeat("*a, ", 3000) + "]", "use fewer or smaller aliases"},
 		{store + "jobs:\n" + strings.Repeat("- a\n", spec.MaxJobs+1), "the limit is 250000"},
+		{store + "jobs: [{name: a, schedule: '@daily', handler: log, exclude: [" + strings.Repeat("a, ", 101) + "]}]", "exclude: has 101 items; the limit is 100"},
 		{manyJobs(3000) + "defaults: {description: " + long + "}", "make the defaults smaller"},
 		{store + "jobs: [{name: a, schedule: '@daily', handler: log, args: {message: " + long + "}}]", "the limit is 65536"},
 	} {
@@ -49,6 +50,7 @@ func TestMistakesFarDownALongFileKeepTheirLines(t *testing.T) {
 	text := manyJobs(3000)
 	refuses(t, text+"- {name: job-1500, schedule: '@daily', handler: log}", stock(), `f.yaml:3003: job "job-1500": name: is used twice, first on line 1503`)
 	refuses(t, text+"- {name: cut, sched", stock(), "f.yaml:3003: not valid YAML")
+	refuses(t, text+"defaults: {timezone: Europe/Berln}", stock(), "f.yaml:3003: defaults: timezone: unknown time zone")
 	refuses(t, text+"defaults:\n  lease: 1ms\n", stock(), "f.yaml:3004: defaults: lease: 1ms is out of range")
 	_, err := config.Parse("f.yaml", []byte(strings.ReplaceAll(text, "log", "lg")), stock())
 	if problems, _ := errors.AsType[config.Problems](err); len(problems) != 1001 || !strings.HasSuffix(err.Error(), "stopped after the first 1000") {

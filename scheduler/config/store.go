@@ -35,7 +35,7 @@ const maxStoreURLs = 100
 type Store struct {
 	// Type is redis (the default), sentinel, cluster, redlock or etcd.
 	Type StoreType `yaml:"type" json:"type,omitempty"`
-	// URLs are the servers: one for redis, and a list for the other types. A bare
+	// URLs names the servers: one for redis, and a list for the other types. A bare
 	// host:port is given its scheme.
 	URLs []string `yaml:"url" json:"url"`
 	// Master is the name under which the Sentinels know the master.

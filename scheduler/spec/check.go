@@ -111,3 +111,10 @@ func checkCount(errs *Errors, key string, n, most int) {
 		errs.addf(key, "%d is out of range; use 1 to %d", n, most)
 	}
 }
+
+func checkLength(errs *Errors, key string, n, most int) bool {
+	if n > most {
+		errs.addf(key, "has %d items; the limit is %d", n, most)
+	}
+	return n <= most
+}

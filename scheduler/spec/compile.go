@@ -44,8 +44,7 @@ type Compiled struct {
 // Compile checks the whole table. Its error is an [Errors].
 func (t Table) Compile() ([]*Compiled, error) {
 	compiler, errs := newCompiler(t.Calendars, t.Pools)
-	if len(t.Jobs) > MaxJobs {
-		errs.addf("jobs", "there are %d; the limit is %d, so split them between namespaces", len(t.Jobs), MaxJobs)
+	if !checkLength(&errs, "jobs", len(t.Jobs), MaxJobs) {
 		return nil, errs
 	}
 	compiled := make([]*Compiled, len(t.Jobs))
@@ -88,6 +87,10 @@ func NewCompiler(calendars map[string]schedule.CalendarSpec, pools map[string]Po
 func newCompiler(calendars map[string]schedule.CalendarSpec, pools map[string]Pool) (*Compiler, Errors) {
 	c := &Compiler{calendars: map[string]calendar{}, pools: maps.Clone(pools), timings: map[timingKey]timing{}}
 	var errs Errors
+	if !checkLength(&errs, "calendars", len(calendars), MaxCalendars) || !checkLength(&errs, "pools", len(pools), MaxPools) {
+		c.pools = nil
+		return c, errs
+	}
 	for _, name := range slices.Sorted(maps.Keys(calendars)) {
 		c.calendars[name] = newCalendar(name, calendars[name], &errs)
 	}

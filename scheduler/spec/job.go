@@ -25,11 +25,13 @@ const (
 	MaxName        = 200      // bytes, also of a handler, a pool or a calendar
 	MaxDescription = 4 << 10  // bytes
 	MaxArgs        = 64 << 10 // bytes as JSON, before ${...} is expanded
-	MaxSchedules   = 100      // of one job
 	MaxAttempts    = 10_000
 	MaxCatchUp     = 10_000
 	MaxPoolLimit   = 1000
-	MaxJobs        = 250_000
+	MaxJobs        = document.MaxItems
+	MaxPools       = 10_000
+	MaxCalendars   = 1000
+	MaxExcludes    = 100 // of one job
 )
 
 // Job is one line of the table. Name, Schedule and Handler are required; any
@@ -57,7 +59,7 @@ type Job struct {
 	// Paused stops the job from firing, and operators from resuming it.
 	Paused bool `yaml:"paused,omitempty" json:"paused,omitempty"`
 
-	// Handler is a name in the jobs.Registry.
+	// Handler is command, http, log, or the name of one that was registered in Go.
 	Handler string `yaml:"handler" json:"handler"`
 	// Args is given to the handler. In Go it is the handler's own args type, a
 	// map, or a json.RawMessage. In a job that was read or compiled it is an
@@ -68,9 +70,9 @@ type Job struct {
 	Overlap Overlap `yaml:"overlap,omitempty" json:"overlap,omitempty"`
 	// Misfire is what becomes of overdue firings.
 	Misfire Misfire `yaml:"misfire,omitempty" json:"misfire,omitempty"`
-	// MisfireAfter is how late a firing may still run under MisfireSkip.
+	// MisfireAfter is how late a firing may still run under `misfire: skip`.
 	MisfireAfter time.Duration `yaml:"misfire_after,omitempty" json:"misfire_after,omitempty"`
-	// MaxCatchUp is how many overdue firings run under MisfireRunAll.
+	// MaxCatchUp is how many overdue firings run under `misfire: run_all`.
 	MaxCatchUp int `yaml:"max_catch_up,omitempty" json:"max_catch_up,omitempty"`
 	// OnLost is what becomes of a run whose replica died or lost the lock.
 	OnLost OnLost `yaml:"on_lost,omitempty" json:"on_lost,omitempty"`

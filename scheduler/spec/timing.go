@@ -81,6 +81,9 @@ func (c *Compiler) options(job *Job, errs *Errors) (options schedule.Options, ca
 		errs.addf("end", "%s is before the start, %s; move one of them", job.End.Format(time.RFC3339), job.Start.Format(time.RFC3339))
 		options.End = time.Time{}
 	}
+	if !checkLength(errs, "exclude", len(job.Exclude), MaxExcludes) {
+		return options, nil
+	}
 	for i, name := range job.Exclude {
 		if calendar, known := c.calendars[name]; !known {
 			errs.addAt([]string{"exclude", strconv.Itoa(i)}, "%s", undefined(name, "calendars", c.calendars))
@@ -103,10 +106,6 @@ func checkYear(errs *Errors, key string, t time.Time) bool {
 func parseSchedule(exprs Schedule, options schedule.Options, errs *Errors) *schedule.Timetable {
 	if len(exprs) == 0 {
 		errs.addf("schedule", `is missing; give one such as "30 2 * * *", "@every 5m" or "@manual"`)
-		return nil
-	}
-	if len(exprs) > MaxSchedules {
-		errs.addf("schedule", "has %d expressions; the limit is %d", len(exprs), MaxSchedules)
 		return nil
 	}
 	timetable, err := schedule.Parse(exprs, options)
