@@ -25,7 +25,7 @@ func LoadZone(name string) (*time.Location, error) {
 		return zone, nil
 	}
 	if guess := guesses.get(name); guess != "" {
-		return nil, fmt.Errorf("unknown time zone %s; did you mean %s?", quote(name), guess) //nolint:staticcheck // a question
+		return nil, fmt.Errorf("unknown time zone %s; did you mean %s?", quote(name), guess)
 	}
 	return nil, fmt.Errorf("unknown time zone %s; use UTC or an IANA name such as Europe/Berlin", quote(name))
 }

@@ -10,6 +10,8 @@ import (
 
 // otherZoneNames holds Java's three-letter IDs, offsets that no Etc zone has,
 // and the commoner Windows names that Quartz.NET uses.
+//
+//nolint:misspell // these are IDs
 var otherZoneNames = map[string]string{
 	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires", "ART": "Africa/Cairo",
 	"AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka", "CAT": "Africa/Harare",
