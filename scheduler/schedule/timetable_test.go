@@ -49,6 +49,8 @@ func TestFirings(t *testing.T) {
 			want: "2027-11-07T01:30:00-04:00 2027-11-08T01:30:00-05:00"},
 		{name: "Quartz's hourly 0/1 follows elapsed time", exprs: "0 0 0/1 * * ?", zone: "America/New_York", from: "2027-11-07T04:30:00Z",
 			want: "2027-11-07T01:00:00-04:00 2027-11-07T01:00:00-05:00"},
+		{name: "a weekly wildcard fires in the second pass", exprs: "*/30 1 * * SUN", zone: "America/New_York", from: "2027-11-07T05:45:00Z",
+			want: "2027-11-07T01:00:00-05:00 2027-11-07T01:30:00-05:00 2027-11-14T01:00:00-05:00"},
 		{name: "a last year's wildcard fires in the second pass", exprs: "0 */30 1 7 11 ? 2027", zone: "America/New_York", from: "2027-11-07T05:45:00Z",
 			want: "2027-11-07T01:00:00-05:00 2027-11-07T01:30:00-05:00 end"},
 		{name: "a wildcard that is always in the gap never fires", exprs: "0 * 2 ? 3 SUN#2", zone: "America/New_York", from: "2027-01-01T00:00:00Z", want: "end"},

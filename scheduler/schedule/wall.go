@@ -105,18 +105,18 @@ func (r wallRule) next(zone *time.Location, after int64) int64 {
 	for second := floorDiv(after, 1000) + 1; second <= lastInstant/1000; {
 		p := periodAt(zone, second)
 		wall := r.pattern.nextWall(r.firstUnseenWall(zone, p, second))
-		if wall == never {
-			if p.end-secondsPerDay > second {
-				break
-			}
-			second = p.end // the clock may yet go back over a match
-			continue
+		at := int64(never)
+		if wall != never {
+			at = max(wall-p.offset, second)
 		}
-		at := max(wall-p.offset, second)
-		if at < p.end {
+		switch {
+		case at < p.end:
 			return at * 1000
+		case p.end-secondsPerDay <= second:
+			second = p.end // the clock may be about to go back over a match
+		default:
+			second = max(p.end, at-2*secondsPerDay)
 		}
-		second = max(p.end, at-2*secondsPerDay)
 	}
 	return never
 }
