@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// callTimeout bounds one call to the store.
-	callTimeout = 3 * time.Second
 	// A call that gets no answer is repeated after retryPause, until the store
 	// has been silent for one of these two lengths.
 	retryPause    = 100 * time.Millisecond
@@ -184,13 +182,17 @@ func (a *acquisition) err(ctx context.Context) error {
 
 // send applies one op, and notes whether the store answered.
 func (l *Locker) send(ctx context.Context, op driver.Op) driver.Result {
-	call, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
+	call := ctx
+	if !l.timesOut {
+		var cancel context.CancelFunc
+		call, cancel = context.WithTimeout(ctx, driver.CallTimeout)
+		defer cancel()
+	}
 	result := l.backend.Apply(call, []driver.Op{op})[0]
 	if result.Answer == driver.Unknown && !ended(ctx) {
 		failure := result.Err
-		if ended(call) { // not to be mistaken for the caller's deadline
-			failure = fmt.Errorf("it did not answer in %v (%s)", callTimeout, failure.Error())
+		if errors.Is(failure, context.DeadlineExceeded) { // not to be mistaken for the caller's deadline
+			failure = fmt.Errorf("it did not answer in time (%s)", failure.Error())
 		}
 		result.Err = failure
 		l.failure.Store(&failure)

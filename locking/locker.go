@@ -27,6 +27,7 @@ var (
 // waiter are gone it has no goroutine or subscription.
 type Locker struct {
 	backend  driver.Backend
+	timesOut bool // the backend needs no timeout from here
 	space    string
 	defaults terms
 	keeper   *lease.Keeper
@@ -47,8 +48,9 @@ func New(backend driver.Backend, options ...Option) *Locker {
 		c.owner = fmt.Sprintf("%s:%d", host, os.Getpid())
 	}
 	space := Space(c.namespace)
+	timer, ok := backend.(driver.SelfTimer)
 	return &Locker{
-		backend: backend, space: space, defaults: c.defaults,
+		backend: backend, timesOut: ok && timer.TimesOut(), space: space, defaults: c.defaults,
 		keeper: lease.NewKeeper(backend, c.owner), waiters: newWaiters(backend, space),
 	}
 }

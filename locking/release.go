@@ -52,7 +52,7 @@ func (a *acquisition) releaseLater(pause time.Duration) {
 		return
 	}
 	time.AfterFunc(pause, func() {
-		if !a.sendRelease().final || a.unsettled && pause < callTimeout {
+		if !a.sendRelease().final || a.unsettled && pause < driver.CallTimeout {
 			a.releaseLater(2 * pause)
 		}
 	})

@@ -44,6 +44,17 @@ type Status struct {
 	MinLease time.Duration
 }
 
+// CallTimeout is how long a store gets to answer one round trip.
+const CallTimeout = 3 * time.Second
+
+// A SelfTimer is a Backend that may give up on a silent store by itself. Its
+// callers can then leave out a timeout of their own, which would make the
+// backend hand each call to another goroutine in order to stay interruptible.
+type SelfTimer interface {
+	// TimesOut reports whether each round trip ends after about CallTimeout.
+	TimesOut() bool
+}
+
 // A Watcher is a Backend that hints at changes. Hints may be lost, late or
 // spurious, so callers also poll.
 type Watcher interface {

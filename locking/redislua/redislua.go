@@ -134,6 +134,12 @@ func (b *Backend) Status(ctx context.Context) (driver.Status, error) {
 	return driver.Status{Now: time.UnixMicro(now), Epoch: time.UnixMicro(epoch), Healing: healing}, nil
 }
 
+// TimesOut implements [driver.SelfTimer].
+func (b *Backend) TimesOut() bool {
+	_, plain := b.client.(*redis.Client)
+	return plain
+}
+
 // Watch implements [driver.Watcher]. Each watch has a connection of its own.
 func (b *Backend) Watch(ctx context.Context, space string) <-chan driver.Hint {
 	return shard.Watch(ctx, space, b.client)

@@ -53,10 +53,15 @@ type trip struct {
 
 func (s *Shard) send(commands []Command) []Reply {
 	t := trip{s, commands, make([]Reply, len(commands)), split(commands)}
-	err := s.onMaster(context.Background(), func(master redis.UniversalClient) error {
-		err := t.exchange(master)
+	ctx, cancel := context.WithTimeout(context.Background(), driver.CallTimeout) // ends go-redis's retries
+	defer cancel()
+	err := s.onMaster(ctx, func(master redis.UniversalClient) error {
+		if master == s.Client {
+			master = s.timed
+		}
+		err := t.exchange(ctx, master)
 		for tries := 0; tries < 3 && again(err); tries++ {
-			err = t.exchange(master)
+			err = t.exchange(ctx, master)
 		}
 		return err
 	})
@@ -111,8 +116,7 @@ func (p *part) admit(c *Command) bool {
 }
 
 // exchange makes one round trip, and returns the error of a part that failed.
-func (t *trip) exchange(master redis.UniversalClient) error {
-	ctx := context.Background()
+func (t *trip) exchange(ctx context.Context, master redis.UniversalClient) error {
 	pipe := master.Pipeline()
 	var clock *redis.TimeCmd
 	claims := false

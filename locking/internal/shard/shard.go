@@ -76,6 +76,7 @@ type Verdict func(head *Head, claim Claim) error
 // A Shard is safe for concurrent use, and has no goroutine while idle.
 type Shard struct {
 	Config
+	timed          redis.UniversalClient // Client, waiting at most CallTimeout for a reply unless it is a Cluster's
 	prefix, meta   string
 	source, digest string
 	work, renewals *batch.Group[Command, Reply]
@@ -92,6 +93,12 @@ type Shard struct {
 func New(config Config) *Shard {
 	s := &Shard{Config: config, prefix: root + "{" + config.Tag + "}:", sweeps: map[string]sweep{}}
 	s.meta = s.prefix + "meta"
+	s.timed = config.Client
+	if client, ok := config.Client.(*redis.Client); ok && client != nil {
+		if limit := client.Options().ReadTimeout; limit <= 0 || limit > driver.CallTimeout {
+			s.timed = client.WithTimeout(driver.CallTimeout)
+		}
+	}
 
 	// Each shard has a script of its own, so that whether the server has it
 	// cached says whether the server has served this shard since it started.
