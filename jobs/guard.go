@@ -2,15 +2,11 @@ package jobs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime/debug"
-	"sync"
 
 	"github.com/solocron/solocron/internal/document"
 )
-
-var errGoexit = errors.New("the handler called runtime.Goexit instead of returning")
 
 // guarded is a handler that cannot harm its caller.
 type guarded struct {
@@ -20,6 +16,9 @@ type guarded struct {
 
 // call turns a panic into an error, and leaves its stack in the run's output.
 func (g guarded) call(ctx context.Context, run *Run) (err error) {
+	if g.secrets != nil {
+		run.output.hide(g.secrets)
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = panicError(cause)
@@ -31,25 +30,6 @@ func (g guarded) call(ctx context.Context, run *Run) (err error) {
 		}
 	}()
 	return g.handler(ctx, run)
-}
-
-// callApart calls on a goroutine of its own, since nothing stops runtime.Goexit
-// from ending the one that it is called on.
-func (g guarded) callApart(ctx context.Context, run *Run) error {
-	if g.secrets != nil {
-		run.output.hide(g.secrets)
-	}
-	call := &struct {
-		done sync.WaitGroup
-		err  error
-	}{err: errGoexit}
-	call.done.Add(1)
-	go func() {
-		defer call.done.Done()
-		call.err = g.call(ctx, run)
-	}()
-	call.done.Wait()
-	return call.err
 }
 
 func panicError(cause any) error {

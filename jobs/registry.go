@@ -97,8 +97,8 @@ func (r *Registry) Clone() *Registry {
 // The args are a job's Args: nil, a Go value with yaml tags, a json.RawMessage,
 // or what was read from a file or from JSON.
 //
-// The result returns an error where the handler panics or calls
-// runtime.Goexit, and its errors never show an arg that ${...} filled in.
+// The result returns an error where the handler panics, and its errors never
+// show an arg that ${...} filled in.
 func (r *Registry) Bind(name string, args any) (Handler, error) {
 	handler, tree, err := r.decode(name, args)
 	if err != nil {
@@ -117,7 +117,7 @@ func (r *Registry) Bind(name string, args any) (Handler, error) {
 	for _, wrap := range slices.Backward(middleware) {
 		handler = wrap(handler)
 	}
-	return guarded{handler, secrets}.callApart, nil
+	return guarded{handler, secrets}.call, nil
 }
 
 // Check returns the error that [Registry.Bind] would.

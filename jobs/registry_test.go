@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -108,7 +107,6 @@ func TestAHandlerThatDoesNotReturnProperlyFailsItsRun(t *testing.T) {
 	for want, misbehave := range map[string]func() error{
 		"panic: boom":      func() error { panic("boom") },
 		"nil argument":     func() error { panic(nil) },
-		"runtime.Goexit":   func() error { runtime.Goexit(); return nil },
 		"is it a nil poin": func() error { return (*fs.PathError)(nil) },
 	} {
 		handler := bind(t, nil, func(context.Context, *jobs.Run, struct{}) error { return misbehave() })

@@ -70,17 +70,25 @@ func (a *attempt) execute() {
 	if line := a.loop.log.Info(); line.Enabled() {
 		line.Str("job", a.run.Job).Str("run", a.run.ID).Int("attempt", a.run.Attempt).Uint64("token", a.run.Token).Msg("started")
 	}
-	began := time.Now()
-	err := a.def.handler(ctx, &a.run)
-	ended := time.Now()
+	began, err := time.Now(), errGoexit
+	defer func() { a.conclude(began, endingOf(context.Cause(ctx), err), err) }()
+	err = a.def.handler(ctx, &a.run)
+}
 
-	ending, output, problem := endingOf(context.Cause(ctx), err), a.run.OutputTail(), ""
+var errGoexit = errors.New("the handler called runtime.Goexit instead of returning")
+
+// conclude tells the loop how the handler ended.
+func (a *attempt) conclude(began time.Time, ending plan.Ending, err error) {
+	took, output, problem := time.Since(began), a.run.OutputTail(), ""
+	if output != "" {
+		output = a.loop.Redact(output)
+	}
 	if err != nil {
-		problem = clip(err.Error())
+		problem = clip(a.loop.Redact(err.Error()))
 	}
 	a.loop.inbox.post(func() {
-		a.report.Ending, a.report.Error, a.report.Output = ending, problem, output
-		a.loop.finished(a, ended, ended.Sub(began))
+		a.report.Ending, a.report.Took, a.report.Error, a.report.Output = ending, took, problem, output
+		a.loop.finished(a, began.Add(took))
 	})
 }
 
@@ -113,8 +121,7 @@ func clip(text string) string {
 }
 
 // finished queues an attempt's outcome for recording.
-func (l *loop) finished(a *attempt, at time.Time, took time.Duration) {
-	a.report.Took = took
+func (l *loop) finished(a *attempt, at time.Time) {
 	a.report.Finished = max(a.report.Started, l.now.Add(-time.Since(at)))
 	if l.vacate(a); a.dismissed {
 		return

@@ -49,6 +49,9 @@ type Options struct {
 	// Hooks are told of each [Event]. Each has its own goroutine and queue, so
 	// one that is slow or panics never delays a run.
 	Hooks []func(Event)
+	// Redact, if set, hides secrets in runs' errors and output before they are
+	// stored, logged or announced.
+	Redact func(string) string
 	// Clock is the wall clock. The default is time.Now.
 	Clock func() time.Time
 }
@@ -58,7 +61,7 @@ func FromConfig(file *config.Config, store driver.Backend, handlers *jobs.Regist
 	return Options{
 		Store: store, Handlers: handlers, Table: file.Table, Namespace: file.Namespace,
 		Labels: file.Replica.Labels, MaxRunning: file.Replica.MaxRunning, Drain: file.Replica.Drain,
-		HistoryRuns: file.History.Runs, DynamicHandlers: file.Dynamic.Handlers,
+		HistoryRuns: file.History.Runs, DynamicHandlers: file.Dynamic.Handlers, Redact: file.Secrets.Redact,
 	}
 }
 
@@ -77,6 +80,9 @@ func (o *Options) complete() error {
 	if o.ID == "" {
 		host, _ := os.Hostname() // the pid alone will do
 		o.ID = fmt.Sprintf("%s-%d", cmp.Or(host, "replica"), os.Getpid())
+	}
+	if o.Redact == nil {
+		o.Redact = func(text string) string { return text }
 	}
 	if o.Clock == nil {
 		o.Clock = time.Now

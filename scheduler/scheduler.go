@@ -93,7 +93,7 @@ func (s *Scheduler) Reload(jobs spec.Table) error {
 // replica is on an old table because the new one could not be read. The next
 // good Reload clears it.
 func (s *Scheduler) ReloadFailed(err error) {
-	l, text := s.loop, clip(err.Error())
+	l, text := s.loop, clip(s.loop.Redact(err.Error()))
 	l.inbox.post(func() {
 		l.health.ReloadError = text
 		l.session.Wish(func(w *roster.Wishes) { w.LoadError = text })

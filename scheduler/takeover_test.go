@@ -3,7 +3,10 @@ package scheduler_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -222,6 +225,29 @@ func TestAHandlerThatIgnoresItsTimeoutIsStuckUntilForced(t *testing.T) {
 		w.wantHistory("deaf", "1s cancelled, 2s-10s skipped, 11s succeeded")
 		if got := w.alerts(); !slices.Equal(got, []string{"stuck", "recovered"}) {
 			t.Errorf("alerts: %v", got)
+		}
+	})
+}
+
+func TestAHandlerThatEndsItsGoroutineFails(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = func(context.Context, *jobs.Run) error { runtime.Goexit(); return nil }
+		w.start("a", manyJobs(1)...)
+		w.pass(2 * time.Second)
+		w.wantHistory("job-0", "1s failed, 2s failed")
+	})
+}
+
+func TestSecretsStayOutOfTheHistory(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = func(_ context.Context, run *jobs.Run) error {
+			_, _ = fmt.Fprint(run.Output(), "said hunter2")
+			return errors.New("hunter2 was refused")
+		}
+		w.startWith(scheduler.Options{Table: spec.Table{Jobs: manyJobs(1)}, Redact: strings.NewReplacer("hunter2", "*").Replace})
+		w.pass(time.Second)
+		if got := w.history("job-0")[0]; got.Error != "* was refused" || got.Output != "said *" || strings.Contains(w.logged(), "hunter2") {
+			t.Errorf("the outcome is %+v", got)
 		}
 	})
 }
