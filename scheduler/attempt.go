@@ -43,8 +43,8 @@ func (l *loop) begin(j *job, w *write, run state.Run, stale bool) {
 		report: plan.Attempt{Firing: run.Firing, Started: max(l.now, run.Started)},
 	}
 	a.ctx.attempt = a
-	a.ctx.Context, a.cancel = context.WithCancelCause(h.ctx)
-	h.attempts = append(h.attempts, a)
+	a.ctx.Context, a.cancel = context.WithCancelCause(l.base)
+	h.add(a)
 	if stale || l.aborted || h.lost() || !l.occupy(a) {
 		a.report.Ending, j.touched = plan.NeverBegan, true
 		return
@@ -166,8 +166,6 @@ func (a *attempt) SaveCheckpoint(ctx context.Context, data []byte) error {
 		if err != nil {
 			return err
 		}
-	case <-a.hold.ctx.Done():
-		return jobs.ErrLockLost
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -1,8 +1,8 @@
 package scheduler
 
 import (
-	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/solocron/solocron/jobs"
@@ -15,12 +15,14 @@ type hold struct {
 	holder string
 	length time.Duration
 	lease  *lease.Lease
-	// ctx is the attempts' parent. The watchdog ends it itself when the lock is
-	// lost, so that a busy loop cannot delay the news.
-	ctx    context.Context
-	cancel context.CancelCauseFunc
 
-	attempts     []*attempt
+	// When the lock is lost the watchdog cancels the attempts itself, so that a
+	// busy loop cannot delay the news. The loop changes them only under mu.
+	mu       sync.Mutex
+	attempts []*attempt
+
+	// refused is set once the store has turned down a write under the lock.
+	refused      bool
 	saves        []save
 	lossReported bool
 }
@@ -40,7 +42,6 @@ func answerSaves(saves []save, err error) {
 // take starts to keep the lock that a job's entry says is ours.
 func (l *loop) take(j *job, length time.Duration, sent time.Time) {
 	h := &hold{holder: j.entry.Holder, length: length}
-	h.ctx, h.cancel = context.WithCancelCause(l.base)
 	h.lease = l.keeper.Keep(lease.Grant{
 		Key: l.store.JobKey(j.def.Name), Holder: h.holder, Version: j.entry.Version, Record: j.entry.Record,
 		Length: length, Sent: sent,
@@ -65,7 +66,6 @@ func (l *loop) letGo(j *job) {
 	for _, a := range h.attempts {
 		l.dismiss(a)
 	}
-	h.cancel(jobs.ErrLockLost)
 	answerSaves(h.takeSaves(), jobs.ErrLockLost)
 }
 
@@ -77,7 +77,27 @@ func (j *job) lease() time.Duration {
 	return j.def.Lease
 }
 
-func (h *hold) lost() bool { return h.lease.Err() != nil || h.ctx.Err() != nil }
+func (h *hold) lost() bool { return h.refused || h.lease.Err() != nil }
+
+func (h *hold) add(a *attempt) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.attempts = append(h.attempts, a)
+}
+
+func (h *hold) drop(gone func(*attempt) bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.attempts = slices.DeleteFunc(h.attempts, gone)
+}
+
+func (h *hold) cancel(cause error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, a := range h.attempts {
+		a.cancel(cause)
+	}
+}
 
 func (h *hold) running() bool {
 	return slices.ContainsFunc(h.attempts, func(a *attempt) bool { return a.report.Ending == plan.StillRunning })

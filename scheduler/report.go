@@ -132,6 +132,10 @@ func (l *loop) reportLoss(j *job) {
 	}
 	h.lossReported = true
 	answerSaves(h.takeSaves(), jobs.ErrLockLost)
+	if w := j.write; w != nil {
+		answerSaves(w.saves, jobs.ErrLockLost)
+		w.saves = nil
+	}
 	why := cmp.Or(h.lease.Stop(), jobs.ErrLockLost)
 	l.log.Error().Str("job", j.def.Name).Err(why).Msg("lock lost; its runs are cancelled")
 	l.emit(Event{Kind: LockLost, At: l.now.Time(), Job: j.def.Name, Replica: l.ID, Token: j.entry.Version.Token, Error: why.Error()})

@@ -53,9 +53,7 @@ func (l *loop) abort() {
 	}
 	for _, j := range l.jobs {
 		if j.hold != nil {
-			for _, a := range j.hold.attempts {
-				a.cancel(jobs.ErrShutdown)
-			}
+			j.hold.cancel(jobs.ErrShutdown)
 		}
 	}
 }

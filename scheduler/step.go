@@ -19,6 +19,9 @@ const (
 
 // step does the next thing that a job needs, if any.
 func (l *loop) step(j *job) {
+	if j.hold != nil && j.hold.lost() {
+		l.reportLoss(j)
+	}
 	switch {
 	case j.calling:
 		j.touched = true
@@ -27,7 +30,10 @@ func (l *loop) step(j *job) {
 	case j.write != nil:
 		l.resend(j)
 	case j.hold != nil:
-		l.stepHolder(j)
+		// Once the lock is lost, nothing is written but how its runs ended.
+		if !j.hold.lossReported || !j.hold.running() {
+			l.decide(j)
+		}
 	case j.removed:
 		l.forget(j)
 	case !j.follows:
@@ -39,16 +45,6 @@ func (l *loop) step(j *job) {
 		l.decide(j)
 	}
 	l.freeUnusedSlots(j)
-}
-
-func (l *loop) stepHolder(j *job) {
-	if h := j.hold; h.lost() {
-		// Nothing more may be written under the lock, except how its runs ended.
-		if l.reportLoss(j); h.running() {
-			return
-		}
-	}
-	l.decide(j)
 }
 
 // decide asks the plan about a job, and writes its answer if that changes anything.

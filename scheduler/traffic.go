@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/solocron/solocron/locking/driver"
@@ -37,11 +38,19 @@ type batch struct {
 	claims int
 }
 
+var spareBatches = sync.Pool{New: func() any { return new(batch) }}
+
+func (b *batch) recycle() {
+	clear(b.ops)
+	clear(b.jobs)
+	*b = batch{ops: b.ops[:0], jobs: b.jobs[:0]}
+	spareBatches.Put(b)
+}
+
 // call sends an operation about a job, with the others of this turn of the loop.
 func (l *loop) call(j *job, op driver.Op) {
 	if l.batch == nil {
-		size := min(max(len(l.touched), 1), batchSize)
-		l.batch = &batch{ops: make([]driver.Op, 0, size), jobs: make([]*job, 0, size)}
+		l.batch = spareBatches.Get().(*batch)
 	}
 	b := l.batch
 	b.ops, b.jobs = append(b.ops, op), append(b.jobs, j)
@@ -71,6 +80,7 @@ func (l *loop) flush() {
 }
 
 func (l *loop) answered(b *batch, results []driver.Result, sent time.Time) {
+	defer b.recycle()
 	if b.claims > 0 {
 		l.claiming -= b.claims
 		if now := time.Now(); l.quietUntil.Before(now) {

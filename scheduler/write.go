@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/solocron/solocron/jobs"
@@ -33,9 +34,12 @@ type write struct {
 	blocked     bool
 }
 
+var spareWrites = sync.Pool{New: func() any { return new(write) }}
+
 // commit sends a decision to the store, as a claim, a write under the lock or a release.
 func (l *loop) commit(j *job, decision *plan.Decision, record []byte) {
-	w := &write{
+	w := spareWrites.Get().(*write)
+	*w = write{
 		def: j.def, notes: decision.Notes, active: decision.Record.Active, starts: decision.Starts,
 		checkpoint: decision.Record.Checkpoint, lastSuccess: decision.Record.LastSuccess,
 		wake: decision.Wake, blocked: decision.Blocked,
@@ -91,12 +95,14 @@ func (l *loop) written(j *job, result *driver.Result, sent time.Time) {
 		return
 	}
 	j.write = nil
+	defer spareWrites.Put(w)
 	l.writing--
 	l.reserved -= w.starts
 
 	// A renewal's first try may have been applied just before the lease ran out.
 	lapsed := w.op.Kind == driver.Renew && result.Answer == driver.Refused
 	if lapsed {
+		j.hold.refused = true
 		j.hold.cancel(jobs.ErrLockLost)
 	}
 	switch {
@@ -152,7 +158,7 @@ func (l *loop) applied(j *job, w *write, claimed driver.Version, sent time.Time)
 
 // alignAttempts makes the holder's attempts those of the record that it wrote.
 func (l *loop) alignAttempts(h *hold, active []state.Run) {
-	h.attempts = slices.DeleteFunc(h.attempts, func(a *attempt) bool {
+	h.drop(func(a *attempt) bool {
 		i := slices.IndexFunc(active, func(run state.Run) bool { return run.Firing == a.report.Firing && run.Attempt == a.run.Attempt })
 		switch {
 		case i < 0 || a.report.Ending == plan.NeverBegan:

@@ -54,7 +54,7 @@ func (p *planner) raise(alert state.Alert) state.Alert {
 }
 
 func (p *planner) note(note Note) {
-	p.Notes = append(p.Notes, note)
+	p.notes = append(p.notes, note)
 	if !note.Log {
 		return
 	}

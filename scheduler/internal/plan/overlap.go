@@ -109,7 +109,7 @@ func (p *planner) closeRow() {
 
 func (p *planner) closeRowUnlessBusy() {
 	retrying := slices.ContainsFunc(p.rec.Pending, func(run state.Run) bool { return awaitsRetry(&run) })
-	if p.Starts > 0 || len(p.rec.Active) == 0 && !retrying || p.paused() {
+	if p.starts > 0 || len(p.rec.Active) == 0 && !retrying || p.paused() {
 		p.closeRow()
 	}
 }

@@ -125,10 +125,15 @@ type Note struct {
 	Recovered bool
 }
 
+// A planner holds everything by value, so that it stays on the stack.
 type planner struct {
-	*Input
-	Decision
-	rec *state.Record
+	Input
+	rec state.Record
+	// These become the Decision's.
+	notes   []Note
+	starts  int
+	blocked bool
+	wake    state.Time
 
 	// While the job was busy, from busyFrom (exclusive) to busyUntil, overlap applies.
 	busyFrom, busyUntil state.Time
@@ -138,8 +143,7 @@ type planner struct {
 
 // Decide returns what should happen to a job now.
 func Decide(in *Input) Decision {
-	p := planner{Input: in, Decision: Decision{Record: in.Record}, held: len(in.Attempts) > 0}
-	p.rec = &p.Decision.Record
+	p := planner{Input: *in, rec: in.Record, held: len(in.Attempts) > 0}
 	if in.Checkpoint != nil {
 		p.rec.Checkpoint = *in.Checkpoint
 	}
@@ -160,7 +164,7 @@ func Decide(in *Input) Decision {
 	}
 	p.closeRowUnlessBusy()
 	p.setWake()
-	return p.Decision
+	return Decision{p.rec, p.notes, p.starts, p.blocked, p.wake}
 }
 
 // follows reports whether the record's watermark is about this job's firings.
@@ -168,7 +172,7 @@ func (p *planner) follows() bool { return p.Standing != Retired && p.rec.Timing 
 
 func (p *planner) paused() bool { return p.rec.Pause.At != 0 || p.Job != nil && p.Job.Paused }
 
-func (p *planner) wakeBy(at state.Time) { p.Wake = state.Sooner(p.Wake, at) }
+func (p *planner) wakeBy(at state.Time) { p.wake = state.Sooner(p.wake, at) }
 
 func (p *planner) setWake() {
 	if !p.follows() {

@@ -11,7 +11,7 @@ import (
 // consumeRequests acts on each operator's request once.
 func (p *planner) consumeRequests() {
 	// Old receipts go with a write that happens anyway, never in one of their own.
-	if len(p.Notes) > 0 || len(p.Requests) > 0 {
+	if len(p.notes) > 0 || len(p.Requests) > 0 {
 		p.rec.Consumed = slices.DeleteFunc(p.rec.Consumed, p.outlived)
 	}
 	for _, request := range p.Requests {

@@ -17,18 +17,18 @@ func (p *planner) start() {
 	}
 	p.queueOverdue()
 	for i := p.nextStartable(); i >= 0; i = p.nextStartable() {
-		if p.Blocked = p.Starts >= p.Room; p.Blocked {
+		if p.blocked = p.starts >= p.Room; p.blocked {
 			return
 		}
 		run := p.rec.Pending[i]
 		p.rec.Pending = slices.Delete(p.rec.Pending, i, i+1)
 		p.activate(run)
 	}
-	if len(p.rec.Active) > 0 || p.Blocked {
+	if len(p.rec.Active) > 0 || p.blocked {
 		return
 	}
 	if firing := p.nextBackfilled(); firing != 0 && p.countPending(isBackfilled) == 0 {
-		if p.Blocked = p.Room == 0; !p.Blocked {
+		if p.blocked = p.Room == 0; !p.blocked {
 			p.rec.Backfill.After = firing
 			p.activate(state.Run{Firing: state.Firing{Due: firing}, Origin: state.Backfilled, Attempt: 1, Ready: p.Now})
 		}
@@ -47,7 +47,7 @@ func (p *planner) queueOverdue() {
 	if p.Room > 0 || len(p.rec.Active) > 0 {
 		p.pickOverdue(until)
 	} else if first := next(p.Job.Timetable, p.rec.Watermark); first != 0 && first <= until {
-		p.Blocked = true
+		p.blocked = true
 	}
 }
 
@@ -77,7 +77,7 @@ func (p *planner) nextStartable() int {
 func (p *planner) activate(run state.Run) {
 	run.Started, run.Replica = p.Now, p.Replica
 	p.rec.Active = append(p.rec.Active, run)
-	p.Starts++
+	p.starts++
 }
 
 // ready returns the earliest time at which a run that is queued now could start.
