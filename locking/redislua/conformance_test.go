@@ -23,3 +23,38 @@ func TestConformanceOnOneServer(t *testing.T) {
 		}
 	}})
 }
+
+func TestConformanceUnderSentinel(t *testing.T) {
+	t.Parallel()
+	drivertest.Run(t, drivertest.Harness{Start: func(t *testing.T) drivertest.Store {
+		group := testserver.StartSentinelGroup(t, 1)
+		return drivertest.Store{Connect: func() driver.Backend { return redislua.New(group.Client(), sentinels(t, group)) }}
+	}})
+}
+
+func TestConformanceOnACluster(t *testing.T) {
+	t.Parallel()
+	drivertest.Run(t, drivertest.Harness{Start: func(t *testing.T) drivertest.Store {
+		cluster := testserver.StartCluster(t, 0)
+		return drivertest.Store{
+			Connect: func() driver.Backend { return redislua.New(cluster.Client()) },
+			Empty: func() {
+				for _, node := range cluster.Nodes {
+					node.Do("flushall")
+				}
+			},
+		}
+	}})
+}
+
+// The rules are those that docs/stores.md gives.
+func TestConformanceWithTLSAndTheLeastRights(t *testing.T) {
+	t.Parallel()
+	const rules = "~solocron:* &solocron:* +@connection +eval +evalsha +time +info +wait +get +set +del +persist " +
+		"+hmget +hset +hdel +hscan +rpush +ltrim +lrange +publish +subscribe"
+	drivertest.Run(t, drivertest.Harness{Start: func(t *testing.T) drivertest.Store {
+		server := testserver.StartRedis(t, testserver.TLS(testserver.NewCerts(t)), testserver.User("solocron", "secret", rules),
+			testserver.Config(`rename-command CONFIG ""`))
+		return drivertest.Store{Connect: func() driver.Backend { return redislua.New(server.Client()) }}
+	}})
+}
