@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/solocron/solocron/scheduler/admin/dashboard"
 	"github.com/solocron/solocron/scheduler/client"
 )
 
@@ -52,6 +53,7 @@ func Handler(options Options) http.Handler {
 		return rooted(mux)
 	}
 	mux.Handle(apiRoot+"/", options.guard(newAPI(options.Client)))
+	mux.Handle("/", dashboard.Handler())
 	return rooted(mux)
 }
 

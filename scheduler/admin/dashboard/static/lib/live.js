@@ -1,0 +1,67 @@
+// Keeps the data of the page in view up to date: one request at a time, and
+// none while the tab is hidden or the viewer has paused updates.
+
+import { server } from "./api.js";
+import { SECOND } from "./format.js";
+import { redraw } from "./redraw.js";
+
+const QUICKEST = 2 * SECOND;
+const SLOWEST = 15 * SECOND;
+const STALE_AFTER = 20 * SECOND;
+
+export const live = { data: null, error: null, loadedAt: 0, paused: false };
+
+let load, request, timer;
+
+/** Follows what loader(signal) returns. With keep, the old data stays until the new arrives. */
+export function follow(loader, { keep }) {
+  load = loader;
+  live.error = null;
+  if (!keep) live.data = null;
+  return refresh({ dropOnError: true });
+}
+
+/** Loads now. dropOnError is for when what is shown answers another question. */
+export async function refresh({ dropOnError } = {}) {
+  stop();
+  const { signal } = (request = new AbortController());
+  const started = Date.now();
+  const outcome = await load(signal).then(
+    (data) => ({ data, error: null, loadedAt: Date.now() }),
+    (error) => (dropOnError || isRefusal(error) ? { error, data: null } : { error }),
+  );
+  if (signal.aborted) return;
+  Object.assign(live, outcome);
+  redraw();
+  if (live.paused || document.hidden || isSignedOut()) return;
+  // A server that is slow to answer is asked less often.
+  timer = setTimeout(refresh, Math.min(Math.max(QUICKEST, 5 * (Date.now() - started)), SLOWEST));
+}
+
+function stop() {
+  clearTimeout(timer);
+  request?.abort();
+}
+
+export function setPaused(paused) {
+  live.paused = paused;
+  if (!paused) refresh();
+  else if (live.data) stop();
+  redraw();
+}
+
+const isRefusal = (error) => ["unauthorized", "not_found", "invalid"].includes(error.code);
+
+export const isSignedOut = () => live.error?.code === "unauthorized";
+
+export const isStale = () => Boolean(live.data && (live.error || (!live.paused && Date.now() - live.loadedAt > STALE_AFTER)));
+
+/** Returns the time by the cluster's clock. It stands still with the data, so that no countdown runs on without it. */
+export function now() {
+  return (live.data && (live.paused || isStale()) ? live.loadedAt : Date.now()) + server.clockAhead;
+}
+
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden) clearTimeout(timer);
+  else if (!live.paused && !isSignedOut()) refresh();
+});
