@@ -30,7 +30,8 @@ type Options struct {
 	// service's own authentication. That may name the caller with client.WithBy.
 	// It has no effect if Token is set.
 	NoToken bool
-	// ReadOnly refuses every write.
+	// ReadOnly refuses every write. The API's answers then have the header
+	// X-Read-Only, and the dashboard offers no orders.
 	ReadOnly bool
 
 	// Ready answers /readyz, as Scheduler.Ready does. Without it the answer is yes.
@@ -101,6 +102,9 @@ func (o Options) guard(api http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
+		if o.ReadOnly {
+			w.Header().Set("X-Read-Only", "true")
+		}
 		switch {
 		case o.Token != "" && !hasToken(r, o.Token):
 			w.Header().Set("WWW-Authenticate", `Bearer realm="solocron"`)
