@@ -115,6 +115,9 @@ func (s Strip) With(status Status) Strip {
 	return (s<<stripBits | Strip(status)) & (1<<(stripBits*stripLength) - 1)
 }
 
+// Full reports whether older statuses may have dropped off the strip.
+func (s Strip) Full() bool { return s>>(stripBits*(stripLength-1)) != 0 }
+
 // Statuses returns the statuses, oldest first.
 func (s Strip) Statuses() []Status {
 	var statuses []Status
