@@ -1,0 +1,191 @@
+package promises
+
+import (
+	"slices"
+	"time"
+
+	"github.com/solocron/solocron/scheduler/internal/plan"
+	"github.com/solocron/solocron/scheduler/internal/state"
+	"github.com/solocron/solocron/scheduler/spec"
+)
+
+// The figures of promises 6 and 7.
+const (
+	recovery = 10 * time.Second
+	lateness = 250 * time.Millisecond
+	takeover = time.Second
+)
+
+// obstacles are the times at which one definition of a job could not be expected to start.
+type obstacles struct {
+	// busy is when the job was at work, and closed when there was no room or no
+	// replica for it, or it was paused.
+	busy, closed cover
+	// tight is when any replica, or the job's pool, was short of room.
+	tight cover
+	lease time.Duration
+}
+
+// checkTimes states promises 6 and 7.
+func (c *checker) checkTimes(j *job) {
+	starts := map[string]time.Time{}
+	for _, run := range slices.Backward(j.calls) {
+		starts[run.RunID] = run.Start
+	}
+	faults := c.during("", Crash, Stop, Freeze, Cut, Skew, DataLoss, ClockBack)
+	for _, e := range j.eras {
+		o := c.obstaclesOf(j, e)
+		excused := coverOf(o.busy, o.closed, faults)
+		for firing := range firings(e.Compiled, e.span) {
+			id, due := state.Firing{Due: firing}.ID(j.name), plan.DueAt(e.Compiled, firing).Time()
+			decided, began := starts[id]
+			if entries := j.first(id); !began && len(entries) > 0 {
+				decided = entries[0].At.Time()
+			} else if !began && firing <= j.Record.Watermark {
+				continue // promise 2 answers for it
+			} else if !began {
+				decided = c.End
+			}
+			wait := span{due, earlier(decided, e.until)}
+			if i := slices.IndexFunc(excused.gaps(wait), func(s span) bool { return s.length() > o.lease+recovery+c.Slack }); i >= 0 {
+				gap := excused.gaps(wait)[i]
+				c.report(NothingSticks, j.name, gap.from, "%s was still undecided at %s, with nothing in its way since %s", id, clock(gap.until), clock(gap.from))
+				break
+			}
+			if wait.length() > lateness+c.Slack && c.shouldBePunctual(j, e, &o, span{firing.Time(), due.Add(lateness)}) {
+				c.report(CostsLittle, j.name, due, "%s had not begun %v after it was due", id, wait.length())
+			}
+		}
+		c.checkTakeovers(j, e, &o)
+	}
+}
+
+// shouldBePunctual is the limit of promise 7: one failure at a time, room on the
+// others, and a job that was not running.
+func (c *checker) shouldBePunctual(j *job, e era, o *obstacles, wait span) bool {
+	recently := wait.widen(o.lease+recovery, 0)
+	return !o.busy.meets(wait.widen(c.moment(), 0)) && !o.tight.meets(wait.widen(c.moment(), 0)) &&
+		!o.closed.meets(wait.widen(c.moment(), 0)) && e.from.Before(wait.from.Add(-c.moment())) && c.oneFailure(recently) &&
+		!slices.ContainsFunc(j.requests, func(r Request) bool { return r.pending(c.End).meets(wait) })
+}
+
+func (c *checker) oneFailure(s span) bool {
+	failures := slices.DeleteFunc(c.faults("", Crash, Stop), func(f *Fault) bool { return !f.span().meets(s) })
+	return len(failures) <= 1 && !c.during("", Freeze, Cut, Skew, DataLoss, ClockBack).meets(s)
+}
+
+// checkTakeovers wants the runs of a dead replica found within a lease and a second.
+func (c *checker) checkTakeovers(j *job, e era, o *obstacles) {
+	for _, run := range j.calls {
+		crashes := c.faults(run.Replica, Crash)
+		if !run.End.IsZero() || len(crashes) == 0 || len(j.attempts[attemptOf(run)]) != 1 {
+			continue
+		}
+		wait := span{crashes[0].From, crashes[0].From.Add(j.lease + takeover + c.Slack)}
+		found := j.attempts[attemptOf(run)][0].At.Time()
+		if found.After(wait.until) && e.has(wait.from) && e.has(wait.until) && c.oneFailure(wait.widen(o.lease+recovery, 0)) &&
+			!c.unstaffed(e.Compiled).meets(wait) && !c.forgotten(wait) {
+			c.report(CostsLittle, j.name, wait.from, "%v was taken over %v after its replica died", run, found.Sub(wait.from))
+		}
+	}
+}
+
+func (c *checker) obstaclesOf(j *job, e era) obstacles {
+	o := obstacles{lease: j.lease}
+	var busy, pooled, lostInPool, tight, roomy []span
+	for _, other := range c.jobs {
+		rival := e.Pool != "" && other.any(func(def *spec.Compiled) bool { return def.Pool == e.Pool })
+		if rival {
+			o.lease = max(o.lease, other.lease) // a slot has the lease of the job that took it
+			lostInPool = append(lostInPool, other.orphaned()...)
+		}
+	}
+	for _, run := range c.calls {
+		if run.Job == j.name {
+			busy = append(busy, run.ran)
+		}
+		if e.Pool != "" && run.def.Pool == e.Pool {
+			pooled = append(pooled, run.ran.widen(c.moment(), c.moment()))
+		}
+	}
+	o.busy = coverOf(busy, j.orphaned(), c.awaitingRetry(j))
+
+	for _, r := range c.Replicas {
+		if able(r, e.Compiled) {
+			full := c.full(r)
+			tight, roomy = append(tight, full...), append(roomy, full.gaps(c.serving(r))...)
+		}
+	}
+	noRoom := coverOf(roomy).gaps(span{until: c.End})
+	var poolFull cover
+	if e.Pool != "" {
+		poolFull = crowded(pooled, c.Pools[e.Pool].Limit)
+		for _, f := range c.faults("", Crash) { // it may have had a slot, or its turn for one
+			lostInPool = append(lostInPool, f.span().widen(0, o.lease+takeover))
+		}
+	}
+	o.closed, o.tight = coverOf(noRoom, poolFull, c.paused(j)), coverOf(tight, lostInPool)
+	if e.Paused {
+		o.closed = cover{e.span}
+	}
+	return o
+}
+
+// orphaned returns the times at which a job's lock was with a replica that had lost its run.
+func (j *job) orphaned() (spans []span) {
+	for _, outcome := range j.History {
+		if outcome.Status == state.Lost && outcome.Started != 0 {
+			spans = append(spans, span{outcome.Started.Time(), earlier(outcome.At.Time(), outcome.Started.Time().Add(j.lease+takeover))})
+		}
+	}
+	for _, run := range j.calls {
+		if slices.ContainsFunc(j.attempts[attemptOf(run)], func(e entry) bool { return e.Status == state.Lost || e.Status == state.Running }) {
+			spans = append(spans, span{run.ran.until, run.ran.until.Add(j.lease + takeover)})
+		}
+	}
+	return spans
+}
+
+func (c *checker) awaitingRetry(j *job) (spans []span) {
+	for _, run := range j.calls {
+		if retry := run.def.Retry; retry.Attempts > 1 && (run.Failed || run.Why == TimedOut) {
+			wait := min(retry.Backoff<<min(run.Attempt-1, 16), retry.MaxBackoff)
+			spans = append(spans, span{run.ran.until, run.ran.until.Add(wait + takeover)})
+		}
+	}
+	return spans
+}
+
+// full returns when a replica had max_running runs.
+func (c *checker) full(r Replica) cover {
+	if r.MaxRunning == 0 {
+		return nil
+	}
+	var spans []span
+	for _, run := range c.calls {
+		if run.Replica == r.Name {
+			spans = append(spans, run.ran.widen(c.moment(), 0))
+		}
+	}
+	return crowded(spans, r.MaxRunning)
+}
+
+// unstaffed returns when no replica could run a job.
+func (c *checker) unstaffed(def *spec.Compiled) cover {
+	var spans []span
+	for _, r := range c.Replicas {
+		if able(r, def) {
+			spans = append(spans, c.serving(r))
+		}
+	}
+	return coverOf(spans).gaps(span{until: c.End})
+}
+
+func able(r Replica, def *spec.Compiled) bool {
+	for label, value := range def.Requires {
+		if r.Labels[label] != value {
+			return false
+		}
+	}
+	return true
+}
