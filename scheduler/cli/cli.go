@@ -41,6 +41,9 @@ func Main(handlers *jobs.Registry, options ...Option) {
 		out:      show.New(os.Stdout),
 		notes:    show.New(os.Stderr),
 	}
+	if token := os.Getenv(tokenVariable); token != "" {
+		a.secrets = config.Secrets{token}
+	}
 	for _, option := range options {
 		option(a)
 	}
@@ -55,10 +58,12 @@ type app struct {
 	dependencies  []func(context.Context) (func(), error)
 	stores        map[config.StoreType]StoreOpener
 
-	configPath string
-	format     outputFormat
-	secrets    config.Secrets
-	out, notes *show.Printer
+	configPath    string
+	server, token string
+	yes           bool
+	format        outputFormat
+	secrets       config.Secrets
+	out, notes    *show.Printer
 	// understood is set once cobra has accepted the command line.
 	understood bool
 }
@@ -68,16 +73,21 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   a.name,
 		Short: "Run one table of jobs on many replicas, each firing on exactly one",
-		Example: `  scheduler dev                          try it, with no Redis
+		Example: a.named(`  scheduler dev                          try it, with no Redis
   scheduler run --config jobs.yaml       start a replica
-  scheduler list --config jobs.yaml      see how the jobs are doing`,
+  scheduler list --config jobs.yaml      see how the jobs are doing`),
 		Version:       a.version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", os.Getenv(configVariable), "the YAML `file` (or "+configVariable+")")
-	a.addGroup(root, "Replicas:", a.runCommand())
-	a.addGroup(root, "Offline:", a.validateCommand(), a.explainCommand(), a.versionCommand())
+	a.addGroup(root, "Run jobs:", a.devCommand(), a.runCommand(), a.lockCommand())
+	root.PersistentFlags().StringVar(&a.server, "server", "", "operate the cluster through this replica's admin `URL` (or "+serverVariable+")")
+	root.PersistentFlags().StringVar(&a.token, "token", "", "that server's admin `token` (or "+tokenVariable+", which others cannot see in ps)")
+	a.addGroup(root, "Look at a cluster:", a.listCommand(), a.describeCommand(), a.runsCommand(), a.replicasCommand(), a.locksCommand(), a.doctorCommand())
+	a.addGroup(root, "Give it orders:", a.triggerCommand(), a.pauseCommand(), a.resumeCommand(), a.cancelCommand(), a.resetCommand(),
+		a.backfillCommand(), a.applyCommand(), a.deleteCommand())
+	a.addGroup(root, "Work offline:", a.validateCommand(), a.explainCommand(), a.importCommand(), a.versionCommand())
 	return root
 }
 
@@ -85,13 +95,18 @@ func (a *app) addGroup(root *cobra.Command, title string, commands ...*cobra.Com
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, command := range commands {
 		run := command.RunE
-		command.GroupID = title
+		command.GroupID, command.Example = title, a.named(command.Example)
 		command.RunE = func(command *cobra.Command, args []string) error {
 			a.understood = true
 			return errors.Join(run(command, args), a.out.Err())
 		}
 		root.AddCommand(command)
 	}
+}
+
+// named puts the program's own name into examples.
+func (a *app) named(examples string) string {
+	return strings.ReplaceAll(examples, " scheduler ", " "+a.name+" ")
 }
 
 // misuse is a mistake in the command line.

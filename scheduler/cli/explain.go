@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/solocron/solocron/internal/suggest"
 	"github.com/solocron/solocron/scheduler/cli/internal/show"
 	"github.com/solocron/solocron/scheduler/schedule"
 )
@@ -14,8 +13,9 @@ import (
 const maxExplained = 10_000
 
 type explainFlags struct {
-	timezone, dialect, from string
-	count                   int
+	timezone, from string
+	dialect        schedule.Dialect
+	count          int
 }
 
 func (a *app) explainCommand() *cobra.Command {
@@ -30,18 +30,14 @@ func (a *app) explainCommand() *cobra.Command {
 		RunE:              func(_ *cobra.Command, args []string) error { return a.explain(args[0], flags) },
 	}
 	command.Flags().StringVar(&flags.timezone, "timezone", "UTC", "the IANA `zone` that it is read in")
-	command.Flags().StringVar(&flags.dialect, "dialect", "", "unix, quartz or spring (default: inferred)")
 	command.Flags().StringVar(&flags.from, "from", "", "list firings after this `time` (default: now)")
 	command.Flags().IntVar(&flags.count, "count", 5, "how many firings to list")
-	offer(command, "dialect", "unix", "quartz", "spring")
+	addChoice(command, &flags.dialect, "dialect", "how to read cron fields, if not as inferred", schedule.Unix, schedule.Quartz, schedule.Spring)
 	return a.printsData(command)
 }
 
 func (f explainFlags) parse(now time.Time) (options schedule.Options, from time.Time, err error) {
-	options.Dialect = schedule.Dialect(f.dialect)
-	if hint := suggest.Choice(options.Dialect, []schedule.Dialect{schedule.Unix, schedule.Quartz, schedule.Spring}); hint != "" && f.dialect != "" {
-		return options, from, misusef("--dialect %s", hint)
-	}
+	options.Dialect = f.dialect
 	if f.count < 0 || f.count > maxExplained {
 		return options, from, misusef("--count %d is out of range; use 0-%d", f.count, maxExplained)
 	}

@@ -1,18 +1,29 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/solocron/solocron/jobs/builtin"
 	"github.com/solocron/solocron/locking/driver"
+	"github.com/solocron/solocron/scheduler/cli/internal/logs"
 	"github.com/solocron/solocron/scheduler/cli/internal/redisstore"
 	"github.com/solocron/solocron/scheduler/config"
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
-const configVariable = "SOLOCRON_CONFIG"
+const (
+	configVariable = "SOLOCRON_CONFIG"
+	serverVariable = "SOLOCRON_SERVER"
+	tokenVariable  = "SOLOCRON_ADMIN_TOKEN" // SOLOCRON_TOKEN is a run's fencing token
+)
 
 var errNoConfig = misusef("no file is named; give --config FILE or set %s", configVariable)
 
@@ -27,6 +38,64 @@ func (a *app) load(options config.Options) (*config.Config, error) {
 	}
 	a.secrets = append(a.secrets, file.Secrets...)
 	return file, nil
+}
+
+// loadStoreSettings reads only what it takes to reach the store. So it works
+// where the jobs have mistakes, or name handlers and variables that are not here.
+// It also returns the whole text.
+func (a *app) loadStoreSettings() (file *config.Config, text []byte, err error) {
+	if a.configPath == "" {
+		return nil, nil, errNoConfig
+	}
+	name, text, err := readInput(a.configPath, config.MaxFileSize)
+	if err != nil {
+		return nil, nil, err
+	}
+	settings := withoutSections(text, "jobs", "defaults", "calendars", "pools", "notify", "dynamic", "replica", "log")
+	if file, err = config.Parse(name, withoutSections(settings, "admin"), config.Options{}); err != nil {
+		// The whole file's mistakes say more, as when it is too long or has no store.
+		_, all := config.Parse(name, text, config.Options{AllowUnset: true})
+		return nil, nil, cmp.Or(all, err)
+	}
+	if withAdmin, err := config.Parse(name, settings, config.Options{AllowUnset: true}); err == nil {
+		file.Secrets = withAdmin.Secrets
+	}
+	a.secrets = append(a.secrets, file.Secrets...)
+	logs.Silence()
+	return file, text, nil
+}
+
+var topLevelKey = regexp.MustCompile(`^\x{FEFF}?(?:---|["']?([\w-]+)["']? *:\s)`)
+
+// withoutSections empties the lines under some top-level keys, and leaves the
+// others at their numbers.
+func withoutSections(data []byte, keys ...string) (kept []byte) {
+	dropping := false
+	for line := range bytes.Lines(data) {
+		if match := topLevelKey.FindSubmatch(line); match != nil {
+			dropping = slices.Contains(keys, string(match[1]))
+		}
+		if dropping {
+			line = []byte("\n")
+		}
+		kept = append(kept, line...)
+	}
+	return kept
+}
+
+// readInput reads a file, or stdin for "-". It returns one byte more than limit
+// if there is more, for the parser to refuse.
+func readInput(path string, limit int64) (name string, data []byte, err error) {
+	name, input := "stdin", os.Stdin
+	if path != "-" {
+		name = path
+		if input, err = os.Open(path); err != nil {
+			return "", nil, err
+		}
+		defer input.Close()
+	}
+	data, err = io.ReadAll(io.LimitReader(input, limit+1))
+	return name, data, err
 }
 
 // addBuiltins completes the handlers, for a command that checks or runs jobs.

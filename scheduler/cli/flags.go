@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/solocron/solocron/internal/duration"
+	"github.com/solocron/solocron/internal/suggest"
 )
 
 // outputFormat is the value of -o.
@@ -88,4 +89,30 @@ func takes(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// choice is a flag with a fixed set of values.
+type choice[T ~string] struct {
+	value   *T
+	choices []T
+}
+
+func addChoice[T ~string](command *cobra.Command, value *T, name, usage string, choices ...T) {
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	command.Flags().Var(choice[T]{value, choices}, name, usage+": "+strings.Join(names, ", "))
+	offer(command, name, names...)
+}
+
+func (c choice[T]) Type() string   { return "word" }
+func (c choice[T]) String() string { return string(*c.value) }
+
+func (c choice[T]) Set(text string) error {
+	if hint := suggest.Choice(T(text), c.choices); hint != "" {
+		return errors.New("it " + hint)
+	}
+	*c.value = T(text)
+	return nil
 }

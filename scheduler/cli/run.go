@@ -3,16 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"github.com/solocron/solocron/scheduler"
-	"github.com/solocron/solocron/scheduler/cli/internal/logs"
 	"github.com/solocron/solocron/scheduler/config"
 )
 
@@ -21,58 +18,42 @@ func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run",
 		Short: "Run one replica",
-		Args:  takes(),
-		RunE:  func(command *cobra.Command, _ []string) error { return a.run(command.Context(), id) },
+		Long: `Run one replica. Start as many as you like with the same file.
+
+SIGTERM or Ctrl-C lets the active runs end, and a second one cancels them.
+SIGHUP or a change to the file reloads its jobs.`,
+		Example: `  scheduler run --config jobs.yaml
+  scheduler run --config jobs.yaml --id web-1`,
+		Args: takes(),
+		RunE: func(command *cobra.Command, _ []string) error { return a.run(command.Context(), id) },
 	}
 	command.Flags().StringVar(&id, "id", "", "the replica's `name` in logs and history (default: host-pid)")
 	return command
 }
 
 func (a *app) run(ctx context.Context, id string) error {
-	if err := a.addBuiltins(); err != nil {
-		return err
-	}
-	file, err := a.load(config.Options{Handlers: a.handlers})
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a log reader that dies must not take the runs with it
+	s, err := a.newService()
 	if err != nil {
 		return err
 	}
-	log := logs.New(file.Log, a.secrets)
-	for _, warning := range file.Warnings {
-		log.Warn().Msg(warning.String())
+	defer s.close()
+	if s.file, err = s.source.load(config.Options{}); err != nil {
+		return err
 	}
-	store, closeStore, err := a.openStore(file)
+	store, closeStore, err := a.openStore(s.file)
 	if err != nil {
 		return err
 	}
-	defer closeStore()
-	for _, open := range a.dependencies {
-		closeThem, err := open(log.WithContext(ctx))
-		if err != nil {
-			return fmt.Errorf("opening the handlers' dependencies: %w", err)
-		}
-		if closeThem != nil {
-			defer closeThem()
+	s.onClose(closeStore)
+	s.store = store
+	if address := s.file.Admin.Listen; address != "" {
+		if s.port, err = net.Listen("tcp", address); err != nil {
+			return fmt.Errorf("admin.listen: %w; give each replica on a host its own port", err)
 		}
 	}
-	options := scheduler.FromConfig(file, store, a.handlers)
-	options.ID, options.Version, options.Logger = id, a.version, log
-	replica, err := scheduler.New(options)
-	if err != nil {
+	if err := s.prepare(ctx, id); err != nil {
 		return err
 	}
-	debug.FreeOSMemory()
-	return replica.Run(untilSignal(ctx, log, replica.Abort))
-}
-
-func untilSignal(ctx context.Context, log zerolog.Logger, abort func()) context.Context {
-	ctx, drain := context.WithCancel(ctx)
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		log.Info().Stringer("signal", <-signals).Msg("stopping once the runs have ended; a second signal cancels them")
-		drain()
-		<-signals
-		abort()
-	}()
-	return ctx
+	return s.run(ctx)
 }

@@ -153,3 +153,23 @@ func List[S ~[]T, T any](items S) S {
 	}
 	return items
 }
+
+// Progress shows how far some work has got: as a bar that replaces the last on a
+// terminal, and otherwise as a line.
+func (p *Printer) Progress(done, total int) {
+	const size = 30
+	count := fmt.Sprintf("%d of %d done", done, total)
+	if !p.Terminal {
+		p.Line(count)
+		return
+	}
+	full := min(size, size*done/max(total, 1))
+	p.Raw("\r" + p.Paint(Green.Text(strings.Repeat("█", full)), Dim.Text(strings.Repeat("░", size-full)), "  ", count))
+}
+
+// EndProgress clears the bar.
+func (p *Printer) EndProgress() {
+	if p.Terminal {
+		p.Raw("\r\x1b[K")
+	}
+}
