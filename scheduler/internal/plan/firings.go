@@ -97,6 +97,7 @@ func (p *planner) adoptTiming() {
 		p.wakeBy(p.Now.Add(250 * time.Millisecond)) // its writer may know of a newer table
 		return
 	}
+	p.closeRow()
 	p.dropOverdue(p.Since, "the schedule changed")
 	p.endBackfill("the schedule changed")
 	p.rec.Timing, p.rec.Changed = p.Job.Timing, max(p.Now, p.Since)
@@ -126,6 +127,11 @@ func (p *planner) underRecordedTiming(after, until state.Time) state.Row {
 		return state.Row{Count: 1, First: after + 1, Last: until} // at least one, but there is no telling
 	}
 	return between(timetable, after, until, 0).Row
+}
+
+// adjacent reports whether two firings may share a row: none lies between them.
+func (p *planner) adjacent(first, second state.Time) bool {
+	return p.underRecordedTiming(first, second).Count == 1
 }
 
 // catchUp is how many of the newest overdue firings the misfire policy runs.

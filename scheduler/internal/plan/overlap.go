@@ -93,7 +93,7 @@ func (p *planner) skip(firings state.Row, reason string) {
 	firings.Reason = reason
 	p.note(Note{Outcome: firings.Outcome(state.Skipped, p.Now), Announce: true})
 	row := &p.rec.Skipped
-	if row.Reason != reason {
+	if row.Reason != reason || !p.adjacent(row.Last, firings.First) {
 		p.closeRow()
 		*row = state.Row{First: firings.First, Reason: reason}
 	}

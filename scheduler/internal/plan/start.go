@@ -132,7 +132,7 @@ func (p *planner) dropPending(chosen func(*state.Run) bool, status state.Status,
 			p.record(outcome)
 			continue
 		}
-		if row.Count > 0 && (p.Job == nil || next(p.Job.Timetable, row.Last) != run.Due) {
+		if row.Count > 0 && !p.adjacent(row.Last, run.Due) {
 			p.noteRow(row, status, reason)
 			row = state.Row{}
 		}

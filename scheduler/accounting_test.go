@@ -1,0 +1,42 @@
+package scheduler_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/solocron/solocron/jobs"
+	"github.com/solocron/solocron/scheduler/spec"
+)
+
+func TestARowOfSkippedFiringsHasNoHoles(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = func(context.Context, *jobs.Run) error { return errors.New("not yet") }
+		j := job("j", everySecond)
+		j.Retry = spec.Retry{Attempts: 2, Backoff: 9500 * time.Millisecond}
+		a := w.start("a", j)
+		w.pass(2 * time.Second)
+		a.kill()
+		w.pass(2 * time.Second)
+		w.memory.Revert(w.memory.Snapshot()) // what came due since a died is in doubt
+		w.start("b", j)
+		w.pass(14 * time.Second)
+		w.wantAccounted("j", 10)
+	})
+}
+
+func TestFiringsQueuedUnderAnOldScheduleAreMissedInRowsOfThatSchedule(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = lasting(time.Hour)
+		j := job("j", everySecond)
+		j.Overlap = spec.OverlapQueue
+		a := w.start("a", j)
+		w.pass(4 * time.Second)
+		a.Abort()
+		<-a.done
+		w.start("b", job("j", "@every 1h"))
+		w.pass(time.Second)
+		w.wantHistory("j", "1s lost, 2s-4s missed")
+	})
+}
