@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/solocron/solocron/jobs"
+	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
@@ -38,5 +39,16 @@ func TestFiringsQueuedUnderAnOldScheduleAreMissedInRowsOfThatSchedule(t *testing
 		w.start("b", job("j", "@every 1h"))
 		w.pass(time.Second)
 		w.wantHistory("j", "1s lost, 2s-4s missed")
+	})
+}
+
+func TestAResetThatComesLateRepeatsNoFiring(t *testing.T) {
+	simulate(t, func(w *world) {
+		a := w.start("a", job("j", everySecond))
+		w.pass(3 * time.Second)
+		a.skew.Store(int64(-2 * time.Second))
+		w.apply(w.store.PostRequest(state.Request{ID: "late", Job: "j", Action: state.ActionReset, At: w.at(2)}))
+		w.pass(4 * time.Second)
+		w.wantRuns("j", 1, 2, 3, 4, 5)
 	})
 }

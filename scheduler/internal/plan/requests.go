@@ -50,7 +50,10 @@ func (p *planner) act(request state.Request) bool {
 	case state.ActionReset:
 		p.settleOverlap()
 		p.dropOverdue(p.Now, "the schedule was reset"+by(request))
-		p.rec.Watermark, p.rec.Changed = at, min(p.rec.Changed, p.Now)
+		// Time may have gone on by as long as a request lives, and firings with it.
+		if p.rec.Watermark < at || p.rec.Watermark > at.Add(state.RequestLife) {
+			p.rec.Watermark, p.rec.Changed = at, min(p.rec.Changed, p.Now)
+		}
 	case state.ActionCancel:
 		p.settleOverlap()
 		p.cancel(request)
