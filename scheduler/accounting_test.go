@@ -52,3 +52,17 @@ func TestAResetThatComesLateRepeatsNoFiring(t *testing.T) {
 		w.wantRuns("j", 1, 2, 3, 4, 5)
 	})
 }
+
+func TestASlowReplicaLogsTheFiringsThatAnOrderPassesOver(t *testing.T) {
+	for _, action := range []state.Action{state.ActionPause, state.ActionReset} {
+		t.Run(string(action), func(t *testing.T) {
+			simulate(t, func(w *world) {
+				a := w.start("a", job("j", everySecond))
+				a.skew.Store(int64(-time.Hour))
+				w.pass(3 * time.Second)
+				w.order(state.Request{Job: "j", Action: action})
+				w.wantHistory("j", "1s-3s missed")
+			})
+		})
+	}
+}

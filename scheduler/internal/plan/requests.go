@@ -41,7 +41,7 @@ func (p *planner) act(request state.Request) bool {
 		p.trigger(request)
 	case state.ActionPause:
 		p.settleOverlap()
-		p.dropOverdue(p.Now, "paused"+by(request)+" before it could start")
+		p.dropOverdue(at, "paused"+by(request)+" before it could start")
 		p.rec.Pause = state.Pause{At: cmp.Or(p.rec.Pause.At, at), By: request.By, Reason: request.Reason}
 	case state.ActionResume:
 		if p.rec.Pause.At != 0 {
@@ -49,7 +49,7 @@ func (p *planner) act(request state.Request) bool {
 		}
 	case state.ActionReset:
 		p.settleOverlap()
-		p.dropOverdue(p.Now, "the schedule was reset"+by(request))
+		p.dropOverdue(at, "the schedule was reset"+by(request))
 		// Time may have gone on by as long as a request lives, and firings with it.
 		if p.rec.Watermark < at || p.rec.Watermark > at.Add(state.RequestLife) {
 			p.rec.Watermark, p.rec.Changed = at, min(p.rec.Changed, p.Now)
