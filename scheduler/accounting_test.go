@@ -66,3 +66,16 @@ func TestASlowReplicaLogsTheFiringsThatAnOrderPassesOver(t *testing.T) {
 		})
 	}
 }
+
+func TestFiringsInDoubtAreLostNotMissedWhenTheScheduleChanges(t *testing.T) {
+	simulate(t, func(w *world) {
+		a := w.start("a", job("j", everySecond))
+		snapshot := w.memory.Snapshot()
+		w.pass(2 * time.Second)
+		a.kill()
+		w.memory.Revert(snapshot)
+		w.start("b", job("j", "@every 1h"))
+		w.pass(5 * time.Second)
+		w.wantHistory("j", "1s-2s lost, 3s-5s missed")
+	})
+}

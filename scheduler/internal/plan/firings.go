@@ -106,14 +106,25 @@ func (p *planner) adoptTiming() {
 
 // dropOverdue logs as missed every firing up to a time that has not started,
 // under the timing that the record follows, and moves the watermark over them.
+// Those in doubt are lost, since they may have.
 func (p *planner) dropOverdue(until state.Time, reason string) {
-	p.dropPending(func(run *state.Run) bool { return run.Attempt == 1 && run.Origin <= state.Overlapping }, state.Missed, reason)
+	overdue := func(run *state.Run) bool { return run.Attempt == 1 && run.Origin <= state.Overlapping }
+	p.dropPending(func(run *state.Run) bool { return overdue(run) && run.Ready <= p.Doubt }, state.Lost, reasonDoubt)
+	p.dropPending(overdue, state.Missed, reason)
 	if p.rec.Next == 0 || p.rec.Next > until || p.rec.Pause.At != 0 {
 		return
 	}
-	overdue := p.underRecordedTiming(max(p.rec.Watermark, p.rec.Next-1), until)
-	p.rec.Watermark, p.rec.Next = max(p.rec.Watermark, overdue.Last), 0
-	p.noteRow(overdue, state.Missed, reason)
+	p.passOver(min(until, p.Doubt), state.Lost, reasonDoubt)
+	p.passOver(until, state.Missed, reason)
+	p.rec.Next = 0
+}
+
+func (p *planner) passOver(until state.Time, status state.Status, reason string) {
+	if after := max(p.rec.Watermark, p.rec.Next-1); after < until {
+		row := p.underRecordedTiming(after, until)
+		p.rec.Watermark = max(p.rec.Watermark, row.Last)
+		p.noteRow(row, status, reason)
+	}
 }
 
 // underRecordedTiming returns the firings in (after, until] of the timing that
