@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/solocron/solocron/jobs"
+	"github.com/solocron/solocron/locking/memory"
 	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -77,5 +78,23 @@ func TestFiringsInDoubtAreLostNotMissedWhenTheScheduleChanges(t *testing.T) {
 		w.start("b", job("j", "@every 1h"))
 		w.pass(5 * time.Second)
 		w.wantHistory("j", "1s-2s lost, 3s-5s missed")
+	})
+}
+
+func TestAPeerWithAShorterLeaseDoesNotCutShortTheLockThatItRestores(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = lasting(time.Hour)
+		j := job("j", everySecond)
+		j.Lease = time.Minute
+		w.start("a", j)
+		w.pass(2 * time.Second)
+		j.Lease = time.Second
+		b := w.start("b", j)
+		w.memory.Revert(memory.Snapshot{})
+		b.link.cut.Store(true) // so that it restores last
+		w.pass(1500 * time.Millisecond)
+		b.link.cut.Store(false)
+		w.pass(10 * time.Second)
+		w.wantRuns("j", 1)
 	})
 }

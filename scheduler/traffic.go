@@ -145,7 +145,7 @@ func (l *loop) restore(j *job) {
 	j.forgotten = false
 	l.call(j, driver.Op{
 		Kind: driver.Restore, Key: l.store.JobKey(j.def.Name), Version: j.entry.Version, Record: j.entry.Record,
-		Holder: j.entry.Holder, Lease: j.lease(),
+		Holder: j.entry.Holder, Lease: max(j.lease(), j.entry.TTL), // another holder may have a longer lease
 	})
 }
 
