@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"runtime"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/solocron/solocron/internal/testserver"
+	"github.com/solocron/solocron/locking"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/locking/internal/shard"
 	"github.com/solocron/solocron/locking/redislua"
@@ -77,4 +80,26 @@ func BenchmarkLoneLock(b *testing.B) {
 			b.ReportMetric((serverCPU(b, server)-before)*1e6/float64(b.N), "redis-µs/op")
 		})
 	}
+}
+
+func BenchmarkLocksFrom64Goroutines(b *testing.B) {
+	server := testserver.StartRedis(b)
+	locker := locking.New(redislua.New(server.Client()))
+	var goroutines atomic.Int32
+	b.ReportAllocs()
+	b.SetParallelism(64 / runtime.GOMAXPROCS(0))
+	before := serverCPU(b, server)
+	b.RunParallel(func(pb *testing.PB) {
+		for name := fmt.Sprint(goroutines.Add(1)); pb.Next(); {
+			lock, err := locker.Lock(context.Background(), name)
+			if err == nil {
+				err = lock.Unlock()
+			}
+			if err != nil {
+				b.Error(err)
+			}
+		}
+	})
+	b.ReportMetric((serverCPU(b, server)-before)*1e6/float64(b.N), "redis-µs/op")
+	b.Log(server.Admin.Info(b.Context(), "commandstats").Val())
 }

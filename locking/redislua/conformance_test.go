@@ -9,6 +9,13 @@ import (
 	"github.com/solocron/solocron/locking/redislua"
 )
 
+// rules and clusterRules are the ACL rules that docs/stores.md gives.
+const (
+	rules = "~solocron:* &solocron:* +@connection +eval +evalsha +time +info +wait +get +set +del +persist " +
+		"+hmget +hset +hdel +hscan +rpush +ltrim +lrange +publish +subscribe"
+	clusterRules = rules + " +cluster|slots +cluster|myid +cluster|keyslot"
+)
+
 func TestConformanceOnOneServer(t *testing.T) {
 	t.Parallel()
 	drivertest.Run(t, drivertest.Harness{Start: func(t *testing.T) drivertest.Store {
@@ -35,7 +42,7 @@ func TestConformanceUnderSentinel(t *testing.T) {
 func TestConformanceOnACluster(t *testing.T) {
 	t.Parallel()
 	drivertest.Run(t, drivertest.Harness{Start: func(t *testing.T) drivertest.Store {
-		cluster := testserver.StartCluster(t, 0)
+		cluster := testserver.StartCluster(t, 0, testserver.User("solocron", "secret", clusterRules))
 		return drivertest.Store{
 			Connect: func() driver.Backend { return redislua.New(cluster.Client()) },
 			Empty: func() {
@@ -47,11 +54,8 @@ func TestConformanceOnACluster(t *testing.T) {
 	}})
 }
 
-// The rules are those that docs/stores.md gives.
 func TestConformanceWithTLSAndTheLeastRights(t *testing.T) {
 	t.Parallel()
-	const rules = "~solocron:* &solocron:* +@connection +eval +evalsha +time +info +wait +get +set +del +persist " +
-		"+hmget +hset +hdel +hscan +rpush +ltrim +lrange +publish +subscribe"
 	drivertest.Run(t, drivertest.Harness{Start: func(t *testing.T) drivertest.Store {
 		server := testserver.StartRedis(t, testserver.TLS(testserver.NewCerts(t)), testserver.User("solocron", "secret", rules),
 			testserver.Config(`rename-command CONFIG ""`))

@@ -16,8 +16,10 @@ func ExampleNew() {
 	locker := locking.New(redislua.New(client))
 
 	if lock, err := locker.Lock(context.Background(), "order:42"); err == nil {
-		defer lock.Unlock()
 		log.Println("token", lock.Token())
+		if err := lock.Unlock(); err != nil {
+			log.Println(err)
+		}
 	}
 }
 

@@ -152,7 +152,7 @@ func TestALostReplyIsUnknownAndItsRepeatIsAppliedOnce(t *testing.T) {
 	server := testserver.StartRedis(t)
 	proxy := testserver.StartProxy(t, server.Addr)
 	p, direct := connect(t, server.ClientAt(proxy.Addr)), connect(t, server.Client())
-	p.Is(driver.Applied, acquire("warm", "a"))
+	p.Epoch() // leaves one idle connection, past its handshake
 	proxy.DropReplies()
 	claim := probe.Writing(acquire("k", "a"), driver.Version{}, "r")
 	ctx, cancel := context.WithCancel(t.Context())

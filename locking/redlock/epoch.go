@@ -14,8 +14,8 @@ import (
 // constant needs no agreement between clients that start together.
 const firstEpoch = 1
 
-// lateStart is how much younger than another a node's data must be to show that
-// it was emptied, when no client that knew it is left to say so.
+// lateStart is how long after another node's first use a node must have started
+// to show that it came back empty, when no client that knew it is left to say so.
 const lateStart = 2 * time.Second
 
 // errAgain asks for an operation to be tried from its start.
@@ -29,11 +29,13 @@ type standing struct {
 	// pardoned is the node's own epoch at that time. If that has changed, the
 	// node has lost data since.
 	pardoned int64
+	// started is when the server that first held the node's data was started.
+	started int64
 }
 
 func standingOf(head *shard.Head) standing {
-	r := shard.Reader{Rest: head.Extra} // empty reads as zeros
-	return standing{max(r.Number(), firstEpoch), r.Number(), r.Number()}
+	r := shard.Reader{Rest: head.Extra}
+	return standing{max(r.Number(), firstEpoch), r.Number(), r.Number(), r.Number()}
 }
 
 // assess says which votes count. A node that has lost data sits out a lease; if
@@ -58,7 +60,7 @@ func (b *Backend) assess(ctx context.Context, votes []*vote, lease time.Duration
 		if open := v.head.Now - s.began; s.epoch == p.epoch && 0 <= open && open < driver.HealingWindow.Microseconds() {
 			p.healing = true
 		}
-		if s.pardoned != v.head.Epoch && (v.head.Noticed != 0 || oldest-age > lateStart.Microseconds()) {
+		if s.pardoned != v.head.Epoch && (v.head.Noticed != 0 || oldest-(v.head.Now-s.started) > (lateStart+v.took).Microseconds()) {
 			if lost++; age < max(lease, b.sitOut).Microseconds() {
 				v.err = errSittingOut
 			}

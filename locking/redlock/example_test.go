@@ -19,7 +19,9 @@ func ExampleOptions_New() {
 	backend := redlock.Options{LongestLease: time.Minute}.New(nodes...) // or redlock.New(nodes...)
 
 	if lock, err := locking.New(backend).Lock(context.Background(), "order:42"); err == nil {
-		defer lock.Unlock()
 		log.Println("token", lock.Token())
+		if err := lock.Unlock(); err != nil {
+			log.Println(err)
+		}
 	}
 }

@@ -28,9 +28,9 @@ func reaching(t *testing.T, nodes []*testserver.Redis, reached ...int) probe.Pro
 	return probe.Probe{T: t, Backend: redlock.New(all...)}
 }
 
-func startThree(t *testing.T, options ...testserver.Option) ([]*testserver.Redis, probe.Probe) {
+func startThree(t *testing.T) ([]*testserver.Redis, probe.Probe) {
 	t.Parallel()
-	nodes := testserver.StartNodes(t, 3, options...)
+	nodes := testserver.StartNodes(t, 3)
 	p := reaching(t, nodes, 0, 1, 2)
 	p.Finds(driver.OK, "quorum")
 	return nodes, p
@@ -145,6 +145,20 @@ func TestARestartedNodeSitsOutALease(t *testing.T) {
 	brief := probe.Op(driver.Acquire, "other", "c")
 	brief.Lease = time.Second
 	probe.Probe{T: t, Backend: redlock.Options{LongestLease: time.Second}.New(clients(nodes)...)}.Is(driver.Applied, brief)
+}
+
+func TestANodeThatCameBackEmptySitsOutForANewClientToo(t *testing.T) {
+	nodes, p := startThree(t)
+	began := time.Now()
+	reaching(t, nodes, 0, 1).Is(driver.Applied, acquire("a"))
+	brief := probe.Op(driver.Acquire, "timer", "a")
+	brief.Lease = 4 * time.Second
+	p.Is(driver.Applied, brief)
+	p.Becomes(driver.Applied, probe.Op(driver.Acquire, "timer", "b"))
+	nodes[1].Restart()
+	if result := reaching(t, nodes, 1, 2).Once(acquire("b")); result.Answer != driver.Unknown {
+		t.Fatalf("after %v the empty node helped to answer %+v", time.Since(began), result)
+	}
 }
 
 func TestWaitersWhomTheNodesSawInDifferentOrdersAreAllServed(t *testing.T) {

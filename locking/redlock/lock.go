@@ -127,8 +127,7 @@ func (o *operation) advance() driver.Result {
 	switch {
 	case p.err != nil:
 		return unknown(p.err)
-	case errors.Is(err, redsync.ErrExtendFailed):
-		return unknown(errTooSlow)
+	case errors.Is(err, redsync.ErrExtendFailed): // applied, though the lease is over by now, as its holder can tell
 	case !done:
 		return o.amend(p, op.Write == driver.Replace, decide)
 	case op.Kind == driver.Renew && op.Write == driver.NoWrite && p.count(shard.Refused) > 0:

@@ -41,6 +41,14 @@ local function log(key, lines, from)
   logs[logCount + 1], logs[logCount + 2], logs[logCount + 3], logCount = key, lines, from, logCount + 3
 end
 
+-- extra is packed as STANDING.
+local STANDING = '<dddd' -- era, began, pardoned, started
+if extra == '' then
+  local info = redis.pcall('INFO', 'server')
+  local uptime = type(info) == 'string' and string.match(info, 'uptime_in_seconds:(%d+)') or 0
+  extra, metaChanged = pack(STANDING, 0, 0, 0, now - uptime * 1000000), true
+end
+
 local logKey = 3
 local reserved, cannotGrant
 
@@ -128,11 +136,10 @@ for i = 1, count do
     if ballot == bid and promise == bid and record == '' and not live then durable, changed = 0, true end
   elseif kind == ERA then
     code = APPLIED
-    local era, began, pardoned = 0, 0, 0
-    if extra ~= '' then era, began, pardoned = read('<ddd', extra) end
+    local era, began, pardoned, started = read(STANDING, extra)
     if bid > era or bid == era and flag == 1 and pardoned ~= epoch then
       if flag == 1 then began, pardoned = now, epoch end
-      extra, metaChanged = pack('<ddd', bid, began, pardoned), true
+      extra, metaChanged = pack(STANDING, bid, began, pardoned, started), true
     end
   else -- tidy
     changed = found and not live

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"slices"
 	"time"
 
@@ -78,6 +79,9 @@ func (b *Backend) Log(ctx context.Context, key driver.Key, lane driver.Lane, lim
 		return nil, err
 	}
 	p, err := b.survey(ctx, key)
+	for began := time.Now(); errors.Is(err, errNoAnswer) && time.Since(began) < readTimeout; { // a majority has just answered
+		p, err = b.survey(ctx, key)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,9 @@ import (
 	"github.com/solocron/solocron/locking/internal/shard"
 )
 
-// minLease leaves room for two rounds in which a node is waited for in vain.
-const minLease = 4 * grace
+// minLease leaves room for two slow rounds. A shorter lease is granted if it has
+// not run out by the time that a majority has it.
+const minLease = time.Second
 
 // Options are the settings of a Backend. The zero value has the defaults.
 type Options struct {

@@ -72,6 +72,10 @@ func gather[T any](ctx context.Context, nodes []*node, timeout time.Duration, st
 				timer.Reset(max(grace, time.Since(began)))
 			}
 		case <-timer.C:
+			for len(arrivals) > 0 { // it may be this process that was slow
+				a := <-arrivals
+				outcomes[a.node] = a.outcome
+			}
 			for i, n := range nodes {
 				n.suspect.CompareAndSwap(false, awaited(i))
 			}
@@ -99,7 +103,9 @@ type vote struct {
 	code shard.Code
 	// fresh is whether it was applied, and not as a repeat.
 	fresh bool
-	err   error
+	// took is how long the round took, and so how far apart the nodes' times may be.
+	took time.Duration
+	err  error
 }
 
 func (v *vote) is(code shard.Code) bool { return v.err == nil && v.code == code }
@@ -132,13 +138,15 @@ func (p *poll) state() *state {
 // send puts a request to every node, and returns their votes. It is sent even
 // if ctx has ended.
 func (b *Backend) send(ctx context.Context, key driver.Key, r *request, urgent bool) []*vote {
-	command, deadline := r.command(key), time.Now().Add(roundTimeout)
+	command, began := r.command(key), time.Now()
 	outcomes := gather(ctx, b.nodes, roundTimeout, func(i int, answer func(shard.Reply, error)) {
-		b.nodes[i].Go(deadline, urgent, command, func(reply shard.Reply) { answer(reply, reply.Err) })
+		b.nodes[i].Go(began.Add(roundTimeout), urgent, command, func(reply shard.Reply) { answer(reply, reply.Err) })
 	})
 	votes, room := make([]*vote, len(outcomes)), make([]vote, len(outcomes))
+	took := time.Since(began)
 	for i, o := range outcomes {
 		v := &room[i]
+		v.took = took
 		if votes[i], v.err = v, o.err; o.err == nil {
 			v.head, v.code, v.fresh = o.value.Head, o.value.Code, o.value.Code == shard.Applied
 			if v.code == shard.Repeated {

@@ -25,6 +25,7 @@ type Group[Q, R any] struct {
 
 	mu        sync.Mutex
 	queue     []call[Q, R]
+	spare     []call[Q, R] // the room of a batch that is done, for the next queue
 	busy      bool
 	turn      int // changes when the sender is overtaken
 	overtaken int
@@ -75,7 +76,7 @@ func (g *Group[Q, R]) do(ctx context.Context, requests []Q) ([]R, error) {
 		g.busy = true
 		g.mu.Unlock()
 		replies := g.send(requests)
-		if calls := g.next(turn); calls != nil {
+		if calls := g.next(turn, nil); calls != nil {
 			go g.drain(turn, calls)
 		}
 		return replies, nil
@@ -113,7 +114,7 @@ func (g *Group[Q, R]) submit(c call[Q, R]) {
 
 // drain sends calls, and then whatever has queued up, while the turn is its own.
 func (g *Group[Q, R]) drain(turn int, calls []call[Q, R]) {
-	for ; calls != nil; calls = g.next(turn) {
+	for ; calls != nil; calls = g.next(turn, calls) {
 		replies := g.send(join(calls))
 		for _, c := range calls {
 			n := len(c.requests)
@@ -139,9 +140,13 @@ func join[Q, R any](calls []call[Q, R]) []Q {
 }
 
 // next returns the sender's next batch, or nil if it is to stop.
-func (g *Group[Q, R]) next(turn int) []call[Q, R] {
+func (g *Group[Q, R]) next(turn int, done []call[Q, R]) []call[Q, R] {
+	clear(done)
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if cap(done) > cap(g.spare) {
+		g.spare = done[:0]
+	}
 	if turn != g.turn {
 		g.overtaken--
 		return nil
@@ -172,8 +177,11 @@ func (g *Group[Q, R]) take() []call[Q, R] {
 	for ; n < len(g.queue) && size+len(g.queue[n].requests) <= g.limit; n++ {
 		size += len(g.queue[n].requests)
 	}
-	calls := slices.Clone(g.queue[:n])
-	g.queue = slices.Delete(g.queue, 0, n)
+	calls := g.queue[:n]
+	rest := g.queue[n:]
+	g.queue, g.spare = g.spare, nil
+	g.queue = append(g.queue, rest...)
+	clear(rest)
 	return calls
 }
 

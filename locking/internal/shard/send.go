@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/solocron/solocron/locking/driver"
@@ -37,7 +38,8 @@ type part struct {
 	indexes []int
 	size    int
 	claim   Claim
-	names   map[string]struct{}
+	// seen has a bit for the hash of each name, which spares most searches for it.
+	seen [64]uint64
 
 	cmd     *redis.Cmd
 	checked bool // for eviction
@@ -84,13 +86,10 @@ func split(commands []Command) []*part {
 	for i := range commands {
 		c := &commands[i]
 		at := slices.IndexFunc(open, func(p *part) bool { return p.kind == c.Kind && p.space == c.Key.Space })
-		if at < 0 || !open[at].admit(c) {
+		if at < 0 || !open[at].admit(commands, c) {
 			room := min(len(commands)-i, maxScriptCommands)
 			p := &part{kind: c.Kind, space: c.Key.Space, indexes: make([]int, 0, room)}
-			if room > 1 && c.Kind != Read && c.Kind != Probe {
-				p.names = make(map[string]struct{}, room)
-			}
-			p.admit(c)
+			p.admit(commands, c)
 			if at < 0 {
 				at, open = len(open), append(open, nil)
 			}
@@ -101,14 +100,17 @@ func split(commands []Command) []*part {
 	return parts
 }
 
-func (p *part) admit(c *Command) bool {
+func (p *part) admit(commands []Command, c *Command) bool {
 	if len(p.indexes) >= maxScriptCommands || p.size >= maxScriptBytes {
 		return false
 	}
-	if p.names != nil {
-		if p.names[c.Key.Name] = struct{}{}; len(p.names) == len(p.indexes) {
+	if p.kind == Run || p.kind == Tidy {
+		hash := xxhash.Sum64String(c.Key.Name)
+		word, bit := &p.seen[hash>>58], uint64(1)<<(hash%64)
+		if *word&bit != 0 && slices.ContainsFunc(p.indexes, func(i int) bool { return commands[i].Key.Name == c.Key.Name }) {
 			return false
 		}
+		*word |= bit
 	}
 	p.size += 4 + len(c.Key.Name) + len(c.Wire)
 	p.claim = max(p.claim, c.Claim)
