@@ -16,7 +16,7 @@ import * as overview from "./pages/overview.js";
 import * as runs from "./pages/runs.js";
 import * as signIn from "./pages/signin.js";
 import { closeDialog } from "./ui/dialog.js";
-import { closeRuns } from "./ui/runtable.js";
+import { closeRuns, followOpenRuns } from "./ui/runtable.js";
 import { shell } from "./ui/shell.js";
 
 // A page has title(params), load(params, signal) and view(params, data).
@@ -40,7 +40,7 @@ function navigate() {
 }
 
 async function load(page, params, signal) {
-  const data = await page.load(params, signal);
+  const [data] = await Promise.all([page.load(params, signal), followOpenRuns(signal)]);
   // The overview tells the namespace and the cluster's time, which every page shows.
   if (!server.namespace) await get("overview", {}, signal);
   return data;
@@ -59,7 +59,7 @@ onRedraw(draw);
 addEventListener("hashchange", navigate);
 addEventListener("keydown", (event) => {
   const search = document.querySelector("input[type=search]");
-  if (event.key !== "/" || !search || event.target.matches("input, select, dialog *")) return;
+  if (event.key !== "/" || !search || event.target.matches("input, dialog *")) return;
   event.preventDefault();
   search.focus();
 });

@@ -7,30 +7,36 @@ import { redraw } from "./redraw.js";
 
 const QUICKEST = 2 * SECOND;
 const SLOWEST = 15 * SECOND;
-const STALE_AFTER = 20 * SECOND;
+const OVERDUE = 10 * SECOND;
 
 export const live = { data: null, error: null, loadedAt: 0, paused: false };
 
 let load, request, timer;
+// Until the first answer, what is shown belongs to the address before this one.
+let answered = false;
+let waitingSince = Infinity;
 
 /** Follows what loader(signal) returns. With keep, the old data stays until the new arrives. */
 export function follow(loader, { keep }) {
   load = loader;
+  answered = false;
   live.error = null;
   if (!keep) live.data = null;
-  return refresh({ dropOnError: true });
+  refresh();
 }
 
-/** Loads now. dropOnError is for when what is shown answers another question. */
-export async function refresh({ dropOnError } = {}) {
+/** Loads now, and again from time to time. */
+export async function refresh() {
   stop();
   const { signal } = (request = new AbortController());
-  const started = Date.now();
+  const started = (waitingSince = Date.now());
   const outcome = await load(signal).then(
     (data) => ({ data, error: null, loadedAt: Date.now() }),
-    (error) => (dropOnError || isRefusal(error) ? { error, data: null } : { error }),
+    (error) => (!answered || isRefusal(error) ? { error, data: null } : { error }),
   );
   if (signal.aborted) return;
+  answered = true;
+  waitingSince = Infinity;
   Object.assign(live, outcome);
   redraw();
   if (live.paused || document.hidden || isSignedOut()) return;
@@ -41,12 +47,13 @@ export async function refresh({ dropOnError } = {}) {
 function stop() {
   clearTimeout(timer);
   request?.abort();
+  waitingSince = Infinity;
 }
 
 export function setPaused(paused) {
   live.paused = paused;
   if (!paused) refresh();
-  else if (live.data) stop();
+  else if (answered) stop();
   redraw();
 }
 
@@ -54,7 +61,7 @@ const isRefusal = (error) => ["unauthorized", "not_found", "invalid"].includes(e
 
 export const isSignedOut = () => live.error?.code === "unauthorized";
 
-export const isStale = () => Boolean(live.data && (live.error || (!live.paused && Date.now() - live.loadedAt > STALE_AFTER)));
+export const isStale = () => Boolean(live.data && (live.error || Date.now() - waitingSince > OVERDUE));
 
 /** Returns the time by the cluster's clock. It stands still with the data, so that no countdown runs on without it. */
 export function now() {

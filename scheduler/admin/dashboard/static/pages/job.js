@@ -7,7 +7,7 @@ import { href } from "../lib/route.js";
 import { jobActions } from "../ui/actions.js";
 import { durations } from "../ui/durations.js";
 import { icon } from "../ui/icons.js";
-import { card, countdown, empty, facts, notice, tags, tile, when } from "../ui/parts.js";
+import { card, countdown, empty, facts, notice, scheduleText, sentence, tags, tile, when } from "../ui/parts.js";
 import { runTable } from "../ui/runtable.js";
 import { badge, strip, tally, tone, word } from "../ui/status.js";
 
@@ -31,7 +31,7 @@ export function view({ name }, data) {
       job && jobActions(job)),
     job && [
       why(job),
-      job.warnings.map((warning) => notice("warn", "Check the schedule.", capital(warning))),
+      job.warnings.map((warning) => notice("warn", "", capital(warning))),
       job.backfill && backfill(job.backfill),
       tiles(job),
       h("div.columns.lopsided", durations(history), schedule(job)),
@@ -45,7 +45,7 @@ export function view({ name }, data) {
 function why(job) {
   if (!job.why.length) return null;
   const colour = job.problem ? (tone(job.state) === "bad" ? "bad" : "warn") : job.running ? "busy" : "idle";
-  return notice(colour, "", job.why.join("\n"));
+  return notice(colour, "", job.why.map((text) => h("p", sentence(text))));
 }
 
 function backfill({ done, total }) {
@@ -66,7 +66,7 @@ function tiles(job) {
 
 function schedule(job) {
   return card("Schedule", h("span.soft", job.timezone),
-    h("div.card-body", h("p.english", capital(job.schedule_text)), h("code.tag", job.schedule)),
+    h("div.card-body", h("p.english", scheduleText(job)), h("code.tag", job.schedule)),
     h("ol.rows.compact", { "aria-label": job.pause ? "Next times, if it is resumed" : "Next times" },
       job.next.map((time) => h("li", { key: time, class: job.pause && "soft" },
         h("span.grow", when(time, exact)), h("span.soft", job.pause ? "if resumed" : countdown(time))))));

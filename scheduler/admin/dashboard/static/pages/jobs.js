@@ -7,7 +7,7 @@ import { filter, filteredHref, href } from "../lib/route.js";
 import { jobActions } from "../ui/actions.js";
 import { icon } from "../ui/icons.js";
 import { pager, picker, searchBox, simpleTable, windowOf } from "../ui/lists.js";
-import { countdown, empty, heading, jobLink, none, when } from "../ui/parts.js";
+import { countdown, empty, heading, jobLink, none, scheduleText, when } from "../ui/parts.js";
 import { badge, jobStates, strip, tone, word } from "../ui/status.js";
 
 // By name, rows stay where they are as jobs fire.
@@ -32,12 +32,11 @@ export function view(params, page) {
 }
 
 function filters(params) {
-  const chip = (text, problems) => h("a", { href: filteredHref({ problems }), "aria-current": Boolean(params.problems) === problems || null }, text);
   return h("div.filters",
     searchBox({ "aria-label": "Search jobs", placeholder: "Name, description or handler", value: params.search ?? "", oninput: (event) => filter({ search: event.target.value }) }),
     picker(params, "state", Object.keys(jobStates), word),
     picker(params, "source", ["file", "dynamic"], capital),
-    h("div.chips", chip("All", false), chip("Problems", true)));
+    h("button.button.toggle", { "aria-pressed": Boolean(params.problems), onclick: () => filter({ problems: !params.problems }) }, icon("alert"), "Problems only"));
 }
 
 function nothing(filtered, { total }) {
@@ -62,7 +61,7 @@ function sortable(params, name, text) {
   const active = (params.sort ?? DEFAULT_SORT) === name;
   return {
     name,
-    sorted: active && (params.reverse ? "descending" : "ascending"),
+    sorted: active ? (params.reverse ? "descending" : "ascending") : null,
     title: h("a", { href: filteredHref({ sort: name, reverse: active && !params.reverse }) }, text, icon("chevron")),
   };
 }
@@ -74,7 +73,7 @@ function nameCell(job) {
 
 function scheduleCell(job) {
   return [
-    h("span.clip", { title: job.schedule_text }, capital(job.schedule_text)),
+    h("span.clip", { title: job.schedule_text }, scheduleText(job)),
     h("span.sub.clip", h("code", job.schedule), ` · ${job.timezone}`),
   ];
 }

@@ -6,7 +6,7 @@ import { count, number, zone } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { jobActions } from "../ui/actions.js";
 import { findingRow } from "../ui/findings.js";
-import { card, empty, heading, jobLink, tile, when } from "../ui/parts.js";
+import { card, empty, heading, jobLink, sentence, tile, when } from "../ui/parts.js";
 import { badge, legend, strip } from "../ui/status.js";
 import { timeline } from "../ui/timeline.js";
 
@@ -45,7 +45,7 @@ function problems({ findings, problems: jobs, problem_count: total }) {
 function problemRow(job) {
   return h("li", { key: job.name },
     h("span.lead", badge(job.state)),
-    h("div.grow", jobLink(job.name), h("span.sub", job.problem)),
+    h("div.grow", jobLink(job.name), h("span.sub", sentence(job.problem ?? ""))),
     h("span.sub.wide-only", job.last_success ? ["Last success ", when(job.last_success)] : "No success yet"),
     h("span.wide-only", strip(job.recent)),
     jobActions(job, { inList: true }));

@@ -32,7 +32,7 @@ const runNow = {
 };
 
 const resume = {
-  action: "resume", label: "Resume", picture: "runs",
+  action: "resume", label: "Resume", picture: "resume",
   question: (name) => ({ title: `Resume “${name}”?`, text: "Its schedule starts again from now, with no catch-up.", confirm: "Resume" }),
 };
 

@@ -16,7 +16,7 @@ export function durations(runs) {
     h("div.card-body.durations", { role: "img", "aria-label": label },
       h("div.scale", [top, top / 2, 0].map((ms) => h("span", ms ? duration(ms) : "0"))),
       h("div.bars", attempts.map((run) => bar(run, top))),
-      h("div.span", h("span", count(attempts.length, "attempt"), " since ", dayAndTime(attempts[0].started_at)), h("span", "Newest"))));
+      h("div.period", h("span", count(attempts.length, "attempt"), " since ", dayAndTime(attempts[0].started_at)), h("span", "Newest"))));
 }
 
 function bar(run, top) {

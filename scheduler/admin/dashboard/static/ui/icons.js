@@ -11,6 +11,7 @@ const paths = {
   cluster: "M2 2.5h12v4.5H2zM2 9h12v4.5H2zM4.5 4.75h.01M4.5 11.25h.01",
   play: "M4.5 2.8v10.4L13 8z",
   pause: "M5.5 3.5v9M10.5 3.5v9",
+  resume: "M3 3.2v9.6M6.5 3.2v9.6L13.5 8z",
   stop: "M4 4h8v8H4z",
   check: "M3 8.5l3.2 3.2L13 4.8",
   cross: "M4 4l8 8M12 4l-8 8",

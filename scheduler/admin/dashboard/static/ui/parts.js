@@ -18,7 +18,7 @@ export function card(title, aside, ...body) {
 
 export function tile({ label, value, detail, picture, tone = "idle", link }) {
   return h(link ? "a.card.tile" : "div.card.tile", { class: tone, href: link },
-    h("span.tile-label", icon(picture), label), h("span.tile-value", value), h("span.sub.clip", detail));
+    h("span.tile-label", icon(picture), label), h("span.tile-value", value), h("span.sub", detail));
 }
 
 const noticeIcons = { good: "check", bad: "alert", warn: "alert" };
@@ -55,3 +55,17 @@ export const none = () => h("span.soft", "–");
 
 /** Shows a time to come. Between its passing and the next update it is "due", not past. */
 export const countdown = (time) => when(time, (at) => (Date.parse(at) < now() ? "due" : relative(at, now())));
+
+/** Returns a job's schedule in English, without the zone, which is shown beside it. */
+export const scheduleText = (job) => job.schedule_text.replace(` (${job.timezone})`, "");
+
+const TIME_OR_COMMAND = /((?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ|`(?:trigger|resume|reset|cancel --force|paused: true)`)/;
+
+/** Shows a sentence from the server, with its times in the viewer's zone and its commands as code. */
+export function sentence(text) {
+  return text.split(TIME_OR_COMMAND).map((part, index) => {
+    if (index % 2 === 0) return part;
+    if (part.startsWith("`")) return h("code", part.slice(1, -1));
+    return Date.parse(part) ? h("time", { datetime: part, title: part }, exact(part)) : part;
+  });
+}

@@ -1,5 +1,6 @@
 // A list of runs, each of which opens to show its output.
 
+import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, dayAndTime, duration, exact, zone } from "../lib/format.js";
 import { now } from "../lib/live.js";
@@ -32,9 +33,18 @@ function toggle(run) {
 // it off the page while it is being read.
 function hold(runs) {
   const fresh = new Map(runs.map((run) => [keyOf(run), run]));
-  shown = open.size ? shown.map((run) => fresh.get(keyOf(run)) ?? run) : runs;
+  const trusted = (run) => run.status !== "running" || fresh.has(keyOf(run)) || open.has(keyOf(run));
+  shown = open.size ? shown.filter(trusted).map((run) => fresh.get(keyOf(run)) ?? run) : runs;
   for (const run of shown) fresh.delete(keyOf(run));
   return { rows: shown, newer: fresh.size };
+}
+
+/** Looks up the open runs that were active, since one that ends may leave the page's list. */
+export async function followOpenRuns(signal) {
+  const active = shown.filter((run) => run.status === "running" && open.has(keyOf(run)));
+  const histories = await Promise.all(active.map(({ job }) => get("runs", { job }, signal)));
+  const latest = new Map(histories.flat().map((run) => [keyOf(run), run]));
+  shown = shown.map((run) => latest.get(keyOf(run)) ?? run);
 }
 
 /** Shows runs, or instead if there are none. */
