@@ -84,9 +84,10 @@ func TestFiringsInDoubtAreLostNotMissedWhenTheScheduleChanges(t *testing.T) {
 func TestAPeerWithAShorterLeaseDoesNotCutShortTheLockThatItRestores(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.work = lasting(time.Hour)
-		j := job("j", everySecond)
+		j := job("j", "@manual")
 		j.Lease = time.Minute
 		w.start("a", j)
+		w.order(state.Request{Job: "j", Action: state.ActionTrigger})
 		w.pass(2 * time.Second)
 		j.Lease = time.Second
 		b := w.start("b", j)
@@ -95,6 +96,6 @@ func TestAPeerWithAShorterLeaseDoesNotCutShortTheLockThatItRestores(t *testing.T
 		w.pass(1500 * time.Millisecond)
 		b.link.cut.Store(false)
 		w.pass(10 * time.Second)
-		w.wantRuns("j", 1)
+		w.wantHistory("j", "")
 	})
 }
