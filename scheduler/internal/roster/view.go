@@ -53,7 +53,7 @@ func NewView(members []state.Member, tables map[string]Index) *View {
 			replaced := slices.ContainsFunc(members, func(other state.Member) bool {
 				return other.ID == member.ID && other.Joined > member.Joined && other.Alive()
 			})
-			view.seats = append(view.seats, seat{&member, jobs, xxhash.Sum64String(member.Instance), replaced})
+			view.seats = append(view.seats, seat{&member, jobs, xxhash.Sum64String(member.ID), replaced})
 		}
 	}
 	slices.SortFunc(view.seats, func(a, b seat) int {
