@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/solocron/solocron/jobs"
+	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/locking/memory"
+	"github.com/solocron/solocron/scheduler"
 	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -98,4 +100,43 @@ func TestAPeerWithAShorterLeaseDoesNotCutShortTheLockThatItRestores(t *testing.T
 		w.pass(10 * time.Second)
 		w.wantHistory("j", "")
 	})
+}
+
+func TestAReplicaThatStopsWhileItTakesASlotGivesItBack(t *testing.T) {
+	simulate(t, func(w *world) {
+		j := job("j", everySecond)
+		j.Pool = "pool"
+		store := &slowToGrant{Backend: w.memory}
+		handlers := jobs.NewRegistry()
+		jobs.Register(handlers, "work", func(context.Context, *jobs.Run, struct{}) error { return nil })
+		replica, err := scheduler.New(scheduler.Options{
+			Store: store, Handlers: handlers, Table: spec.Table{Jobs: []spec.Job{j}, Pools: map[string]spec.Pool{"pool": {Limit: 1}}},
+		})
+		if err != nil {
+			w.Fatal(err)
+		}
+		ctx, stop := context.WithTimeout(w.Context(), 750*time.Millisecond)
+		defer stop()
+		if err := replica.Run(ctx); err != nil {
+			w.Fatal(err)
+		}
+		if held, err := w.memory.List(w.Context(), w.store.Slots); err != nil || len(held) > 0 || !store.granted {
+			w.Errorf("slots still held: %v; granted: %v; error: %v", held, store.granted, err)
+		}
+	})
+}
+
+// slowToGrant takes a tenth of a second to say that it gave out a slot.
+type slowToGrant struct {
+	driver.Backend
+	granted bool
+}
+
+func (s *slowToGrant) Apply(ctx context.Context, ops []driver.Op) []driver.Result {
+	results := s.Backend.Apply(ctx, ops)
+	if ops[0].Kind == driver.Acquire && ops[0].Key.Name == "pool/0" {
+		s.granted = true
+		time.Sleep(100 * time.Millisecond)
+	}
+	return results
 }

@@ -27,6 +27,13 @@ func (l *loop) pool(name string) *pool {
 	return l.pools[name]
 }
 
+// closeGate gives back the slots that no job got to use, or came too late to.
+func (l *loop) closeGate() {
+	if l.gate != nil {
+		l.gate.Close(l.base)
+	}
+}
+
 // fetchSlots asks for slots for the jobs at the head of each pool's line. The
 // line is in order of waiting, so that no job starves; priority breaks ties.
 func (l *loop) fetchSlots() {

@@ -54,6 +54,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	defer l.hooks.start(l.log)()
 
 	background, stop := context.WithCancel(l.base)
+	defer l.closeGate()
 	defer l.children.Wait()
 	defer stop()
 	l.background = background

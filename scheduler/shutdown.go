@@ -93,9 +93,6 @@ func (l *loop) abandon() {
 			l.log.Error().Str("job", j.def.Name).Msg("a handler did not return when it was cancelled, and is left behind")
 		}
 		l.letGo(j)
-		for _, s := range j.slots {
-			l.freeSlot(s)
-		}
 	}
 	l.log.Info().Msg("stopped")
 }

@@ -7,6 +7,8 @@ package slots
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,6 +27,8 @@ const (
 	turnLength = 30 * time.Second
 	// pollEvery finds slots whose leases ran out, which sends no hint.
 	pollEvery = 250 * time.Millisecond
+	// tidyTimeout bounds a release that is sent after its caller has given up.
+	tidyTimeout = time.Second
 )
 
 // A Gate takes slots for one replica. It is safe for concurrent use.
@@ -36,12 +40,25 @@ type Gate struct {
 
 	mu    sync.Mutex
 	freed chan struct{} // closed, and replaced, when a slot may have come free
+	held  map[*Slot]bool
 }
 
 // NewGate returns a Gate to the pools of a namespace.
 func NewGate(store *state.Store, keeper *lease.Keeper, owner string, minLease time.Duration) *Gate {
 	turns := locking.New(store.Backend, locking.Namespace(store.Slots), locking.Owner(owner), locking.Lease(max(turnLease, minLease)))
-	return &Gate{store: store, keeper: keeper, turns: turns, minLease: minLease, freed: make(chan struct{})}
+	return &Gate{store: store, keeper: keeper, turns: turns, minLease: minLease, freed: make(chan struct{}), held: map[*Slot]bool{}}
+}
+
+// Close gives back the slots that were taken and never freed. No Take may be under way.
+func (g *Gate) Close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, tidyTimeout)
+	defer cancel()
+	g.mu.Lock()
+	held := slices.Collect(maps.Keys(g.held))
+	g.mu.Unlock()
+	for _, slot := range held {
+		slot.Free(ctx)
+	}
 }
 
 // Watch wakes Take when a slot is freed, until ctx ends.
@@ -116,15 +133,17 @@ func (g *Gate) takeFree(ctx context.Context, pool string, limit int, leases []ti
 
 	sent := time.Now()
 	results, err := g.store.Try(listCtx, ops...)
+	tidyCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+	defer cancel()
 	var taken []*Slot
 	for i, result := range results {
-		slot := &Slot{Pool: pool, store: g.store, key: ops[i].Key, holder: ops[i].Holder}
+		slot := &Slot{Pool: pool, gate: g, key: ops[i].Key, holder: ops[i].Holder}
 		switch result.Answer {
 		case driver.Applied:
-			slot.keep(ctx, g.keeper, lease.Grant{Version: result.Entry.Version, Length: ops[i].Lease, Sent: sent})
+			slot.keep(lease.Grant{Version: result.Entry.Version, Length: ops[i].Lease, Sent: sent})
 			taken = append(taken, slot)
 		case driver.Unknown:
-			slot.release(listCtx)
+			slot.release(tidyCtx)
 		}
 	}
 	return taken, err
@@ -137,23 +156,24 @@ func PoolOf(name string) string { return name[:max(0, strings.LastIndexByte(name
 type Slot struct {
 	Pool string
 
-	store  *state.Store
+	gate   *Gate
 	key    driver.Key
 	holder string
 	lease  *lease.Lease
 	ctx    context.Context
 	end    context.CancelCauseFunc
-	unhook func() bool
 }
 
 var errFreed = errors.New("the slot was freed")
 
-// keep renews the slot until it is freed or lost, or the replica's ctx ends.
-func (s *Slot) keep(ctx context.Context, keeper *lease.Keeper, grant lease.Grant) {
+// keep renews the slot until it is freed or lost.
+func (s *Slot) keep(grant lease.Grant) {
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	grant.Key, grant.Holder, grant.Lost = s.key, s.holder, s.end
-	s.lease = keeper.Keep(grant)
-	s.unhook = context.AfterFunc(ctx, func() { _ = s.lease.Stop() })
+	s.lease = s.gate.keeper.Keep(grant)
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	s.gate.held[s] = true
 }
 
 // Held reports whether the slot is still this replica's.
@@ -167,12 +187,14 @@ func (s *Slot) AfterEnd(f func()) { context.AfterFunc(s.ctx, f) }
 
 // Free gives the slot back. If the store cannot be told, its lease runs out.
 func (s *Slot) Free(ctx context.Context) {
-	s.unhook()
+	s.gate.mu.Lock()
+	delete(s.gate.held, s)
+	s.gate.mu.Unlock()
 	_ = s.lease.Stop()
 	s.end(errFreed)
 	s.release(ctx)
 }
 
 func (s *Slot) release(ctx context.Context) {
-	_, _ = s.store.Settle(ctx, driver.Op{Kind: driver.Release, Key: s.key, Holder: s.holder, Notify: true})
+	_, _ = s.gate.store.Settle(ctx, driver.Op{Kind: driver.Release, Key: s.key, Holder: s.holder, Notify: true})
 }
