@@ -1,0 +1,78 @@
+//go:build unix
+
+package acceptance
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/solocron/solocron/scheduler/internal/state"
+)
+
+// longEnough is when the jobs' histories are full, so that nothing should grow.
+const longEnough = 5 * time.Minute
+
+const storeBytes = "store_bytes"
+
+// gauges are the spared replica's metrics that must stay flat.
+var gauges = []string{"go_goroutines", "process_open_fds", "go_memstats_next_gc_bytes", "process_resident_memory_bytes"}
+
+// A sample has the gauges and storeBytes at one moment.
+type sample map[string]float64
+
+func (c *chaos) sample() {
+	c.t.Helper()
+	response, err := http.Get("http://" + c.admin + "/metrics")
+	must(c.t, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	must(c.t, err)
+	now := sample{storeBytes: float64(c.victim.size())}
+	for line := range strings.Lines(string(page)) {
+		if name, value, _ := strings.Cut(strings.TrimSpace(line), " "); slices.Contains(gauges, name) {
+			now[name], err = strconv.ParseFloat(value, 64)
+			must(c.t, err)
+		}
+	}
+	if len(now) != len(gauges)+1 {
+		c.t.Fatalf("of %v, the metrics have only %v", gauges, now)
+	}
+	c.samples = append(c.samples, now)
+}
+
+// report logs what was done, and the median of each gauge in each third of the
+// run. In a long one, the last may be at most a quarter above the second.
+func (c *chaos) report() {
+	c.t.Helper()
+	outcomes := map[state.Status]int{}
+	for _, stored := range c.mustRead() {
+		for _, outcome := range stored.History {
+			outcomes[outcome.Status] += outcome.Count
+		}
+	}
+	c.t.Logf("%d faults, %d replicas, %d calls; in the history: %v", len(c.faults)+len(c.replicas)-3, len(c.replicas), len(c.calls), outcomes)
+	for _, name := range append(slices.Clone(gauges), storeBytes) {
+		var thirds [3]float64
+		for i := range thirds {
+			thirds[i] = median(c.samples[i*len(c.samples)/3:(i+1)*len(c.samples)/3], name)
+		}
+		figures := fmt.Sprintf("%s by thirds: %.0f", name, thirds)
+		if c.t.Log(figures); *chaosFor >= longEnough && thirds[2] > 1.25*thirds[1] {
+			c.t.Errorf("%s grows", name)
+		}
+	}
+}
+
+func median(samples []sample, name string) float64 {
+	var values []float64
+	for _, s := range samples {
+		values = append(values, s[name])
+	}
+	slices.Sort(values)
+	return values[len(values)/2]
+}
