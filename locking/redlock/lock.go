@@ -90,8 +90,11 @@ func (o *operation) undo(took *request, p *poll) {
 		return v.head == nil || v.code != shard.Refused || took.wait > 0 && tickets[i] != lowest
 	}) {
 		r := &request{verb: undo, holder: took.holder, ballot: took.ballot, wait: took.wait, number: lowest}
-		ctx, cancel := context.WithTimeout(o.ctx, grace) // it is sent in any case
+		ctx, cancel := context.WithCancel(o.ctx)
 		defer cancel()
+		if errors.Is(p.err, errNoAnswer) { // send it, but do not wait for those nodes again
+			cancel()
+		}
 		o.send(ctx, o.op.Key, r, o.urgent)
 	}
 }
