@@ -88,6 +88,9 @@ func pastMarks(events []event, from, now state.Time) []Mark {
 		if e.Status == state.Running {
 			mark.Seconds = max(0, now.Sub(began).Seconds())
 		}
+		if e.Started != 0 && e.Started < from {
+			mark.Until = orNil(min(ended, now))
+		}
 		marks = append(marks, mark)
 	}
 	slices.SortFunc(marks, func(a, b Mark) int { return a.At.Compare(b.At) })
@@ -100,6 +103,9 @@ func pastMarks(events []event, from, now state.Time) []Mark {
 		minute.Count, minute.Seconds = minute.Count+mark.Count, max(minute.Seconds, mark.Seconds)
 		if slices.Index(gravity, mark.Status) > slices.Index(gravity, minute.Status) {
 			minute.Status = mark.Status
+		}
+		if minute.Until == nil || mark.Until != nil && mark.Until.After(*minute.Until) {
+			minute.Until = mark.Until
 		}
 	}
 	return minutes

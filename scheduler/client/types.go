@@ -398,4 +398,7 @@ type Mark struct {
 	// Status is the worst among them, and Seconds the longest. Both are for the past only.
 	Status  Status  `json:"status,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
+	// Until is set if an attempt began before the timeline, so that At is not its
+	// start. It is when the last such attempt ended, or now if one is active.
+	Until *time.Time `json:"until,omitempty"`
 }
