@@ -88,18 +88,18 @@ func TestAHiddenTabAsksForNothing(t *testing.T) {
 
 	cover, closeCover := chromedp.NewContext(hidden.ctx, chromedp.WithNewWindow(false))
 	defer closeCover()
-	bringToFront(t, cover)
+	bringToFront(cover, t)
 	hidden.until(`document.hidden`)
 	hidden.run(`window.hiddenAt = performance.now()`)
 	c.finish("sync")
 	hidden.waitOutAPoll()
 	hidden.until(`performance.getEntriesByType("resource").every((entry) => entry.startTime < hiddenAt)`)
 
-	bringToFront(t, hidden.ctx)
+	bringToFront(hidden.ctx, t)
 	hidden.see("tr", "sync", "Failing")
 }
 
-func bringToFront(t *testing.T, tab context.Context) {
+func bringToFront(tab context.Context, t *testing.T) {
 	t.Helper()
 	if _, err := chromedp.Call(tab, page.BringToFront, struct{}{}); err != nil {
 		t.Fatal(err)

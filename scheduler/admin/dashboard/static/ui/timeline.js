@@ -20,7 +20,7 @@ export function timeline(overview) {
 
 function chart({ timeline: { from, to, tracks }, now }) {
   const [start, end, present] = [from, to, now].map(Date.parse);
-  const scale = { start, present, x: (time) => `${(100 * (time - start)) / (end - start)}%` };
+  const scale = { start, x: (time) => `${(100 * (time - start)) / (end - start)}%` };
   const ticks = [];
   for (let tick = Math.ceil(start / TICK) * TICK; tick < end; tick += TICK) ticks.push(tick);
   const roomFor = (tick) => Math.min(Math.abs(tick - present) / 1.5, tick - start, end - tick) > 3 * MINUTE;
@@ -40,13 +40,13 @@ function line({ job, state, past, upcoming }, scale) {
       upcoming.map((firing) => mark(job, firing, scale))));
 }
 
-function mark(job, { at, count: firings, status, seconds = 0 }, { start, present, x }) {
+function mark(job, { at, until, count: firings, status, seconds = 0 }, { start, x }) {
   const colour = status ? tone(status) : "planned";
   const height = heights[colour] ?? 12;
   const began = Date.parse(at);
   // Marks stand for whole minutes; on the minute they are evenly spaced.
   const left = began - (began % MINUTE);
-  const ended = status === "running" ? present : Math.min(began + seconds * SECOND, present);
+  const ended = until ? Date.parse(until) : began + seconds * SECOND;
   const length = seconds * SECOND > MINUTE ? ended - left : MARK;
   const describe = () => [
     job,
