@@ -62,6 +62,11 @@ func (c *checker) unhealed(replica string) []*Fault {
 	return slices.DeleteFunc(c.faults("", DataLoss), func(loss *Fault) bool { return !c.outOfTouch(replica, loss.span()) })
 }
 
+// erased reports whether the store lost any history that was written in a span.
+func (c *checker) erased(s span) bool {
+	return slices.ContainsFunc(c.faults("", DataLoss), func(loss *Fault) bool { return loss.forgot().meets(s) })
+}
+
 // forgotten reports whether a write in a span may have been lost for good, by any replica.
 func (c *checker) forgotten(s span) bool {
 	return slices.ContainsFunc(c.Replicas, func(r Replica) bool {

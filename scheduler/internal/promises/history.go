@@ -25,7 +25,7 @@ func (c *checker) checkHistory(j *job) {
 				return slices.ContainsFunc(l.attempts[key], func(e entry) bool { return e.Status != state.Running })
 			})
 		}
-		return !slices.ContainsFunc(c.faults("", DataLoss), func(loss *Fault) bool { return loss.forgot().meets(written) })
+		return !c.erased(written)
 	}
 
 	paused, calls := c.paused(j), map[attempt][]*call{}
@@ -123,7 +123,7 @@ func (c *checker) mayBeLost(j *job, e entry, calls []*call) bool {
 // could run the job has been in touch since. To the next, the job is new.
 func (c *checker) unknowable(e era, due time.Time) bool {
 	return slices.ContainsFunc(c.faults("", DataLoss), func(loss *Fault) bool {
-		if loss.Until.After(due) || !c.forgotten(loss.forgot()) || loss.From.After(e.from.Add(c.moment())) {
+		if !c.forgotten(loss.forgot()) || loss.From.After(e.from.Add(c.moment())) {
 			return false
 		}
 		calm := coverOf(c.during("", Crash, Stop, Freeze, Cut, DataLoss), c.unstaffed(e.Compiled)).gaps(span{loss.Until, due})

@@ -12,7 +12,7 @@ import (
 func (c *checker) checkOnce(j *job) {
 	before := map[string][]*call{}
 	for _, run := range j.calls {
-		if early := run.ScheduledAt.Sub(run.Start); early > c.Slack+instant/10 && (!c.NoStoreClock || !c.during(run.Replica, Skew).meets(span{until: run.Start})) {
+		if early := run.ScheduledAt.Sub(run.Start); early > c.Slack+instant/10 {
 			c.report(NeverEarly, j.name, run.Start, "%v began %v before its time", run, early)
 		}
 		counted := slices.DeleteFunc(slices.Clone(before[run.RunID]), func(first *call) bool {

@@ -47,6 +47,9 @@ func (c *checker) checkTimes(j *job) {
 				decided = c.End
 			}
 			wait := span{due, earlier(decided, e.until)}
+			if !began && c.erased(wait) {
+				continue // it may have been decided before
+			}
 			if i := slices.IndexFunc(excused.gaps(wait), func(s span) bool { return s.length() > o.lease+recovery+c.Slack }); i >= 0 {
 				gap := excused.gaps(wait)[i]
 				c.report(NothingSticks, j.name, gap.from, "%s was still undecided at %s, with nothing in its way since %s", id, clock(gap.until), clock(gap.from))
@@ -65,7 +68,7 @@ func (c *checker) checkTimes(j *job) {
 func (c *checker) shouldBePunctual(j *job, e era, o *obstacles, wait span) bool {
 	recently := wait.widen(o.lease+recovery, 0)
 	return !o.busy.meets(wait.widen(c.moment(), 0)) && !o.tight.meets(wait.widen(c.moment(), 0)) &&
-		!o.closed.meets(wait.widen(c.moment(), 0)) && e.from.Before(wait.from.Add(-c.moment())) && c.oneFailure(recently) &&
+		!o.closed.meets(wait.widen(c.moment(), 0)) && e.from.Before(wait.from.Add(-c.moment())) && c.oneFailure(recently) && !c.erased(recently) &&
 		!slices.ContainsFunc(j.requests, func(r Request) bool { return r.pending(c.End).meets(wait) })
 }
 
@@ -84,7 +87,7 @@ func (c *checker) checkTakeovers(j *job, e era, o *obstacles) {
 		wait := span{crashes[0].From, crashes[0].From.Add(j.lease + takeover + c.Slack)}
 		found := j.attempts[attemptOf(run)][0].At.Time()
 		if found.After(wait.until) && e.has(wait.from) && e.has(wait.until) && c.oneFailure(wait.widen(o.lease+recovery, 0)) &&
-			!c.unstaffed(e.Compiled).meets(wait) && !c.forgotten(wait) {
+			!c.unstaffed(e.Compiled).meets(wait) && !c.erased(wait) {
 			c.report(CostsLittle, j.name, wait.from, "%v was taken over %v after its replica died", run, found.Sub(wait.from))
 		}
 	}
@@ -120,8 +123,10 @@ func (c *checker) obstaclesOf(j *job, e era) obstacles {
 	var poolFull cover
 	if e.Pool != "" {
 		poolFull = crowded(pooled, c.Pools[e.Pool].Limit)
-		for _, f := range c.faults("", Crash) { // it may have had a slot, or its turn for one
-			lostInPool = append(lostInPool, f.span().widen(0, o.lease+takeover))
+		for _, f := range c.faults("", Crash) { // it may have had a slot, or been in line for one
+			if c.poolInDemand(e.Pool, pooled, f.span().widen(takeover, 0)) {
+				lostInPool = append(lostInPool, f.span().widen(0, max(o.lease, 3*time.Second)+takeover))
+			}
 		}
 	}
 	o.closed, o.tight = coverOf(noRoom, poolFull, c.paused(j)), coverOf(tight, lostInPool)
@@ -129,6 +134,19 @@ func (c *checker) obstaclesOf(j *job, e era) obstacles {
 		o.closed = cover{e.span}
 	}
 	return o
+}
+
+// poolInDemand reports whether a pool had a run, or a firing due, in a span.
+func (c *checker) poolInDemand(pool string, runs []span, s span) bool {
+	for _, j := range c.jobs {
+		if j.any(func(def *spec.Compiled) bool {
+			next := def.Timetable.Next(s.from.Add(-def.Jitter))
+			return def.Pool == pool && !next.IsZero() && !next.After(s.until)
+		}) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(runs, s.meets)
 }
 
 // orphaned returns the times at which a job's lock was with a replica that had lost its run.

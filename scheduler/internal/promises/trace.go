@@ -29,9 +29,6 @@ type Trace struct {
 	// data. Without it, less can be said about the firings before a loss.
 	Erased []map[string]Stored
 
-	// NoStoreClock says that the store cannot tell the time, so that a replica's
-	// fast clock starts firings early.
-	NoStoreClock bool
 	// Slack is added to every limit on time, for a machine that may be busy.
 	Slack time.Duration
 }

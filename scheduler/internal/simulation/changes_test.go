@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,11 +30,11 @@ func (w *world) define(job definition) *era {
 }
 
 // retire ends the eras of a job.
-func (w *world) retire(name string) {
+func (w *world) retire(name string, at time.Time) {
 	w.locked(func() {
 		for _, e := range w.eras {
 			if e.Spec.Name == name && !e.ended {
-				e.ended, e.Until = true, time.Now()
+				e.ended, e.Until = true, cmp.Or(at, w.began)
 			}
 		}
 	})
@@ -99,7 +100,7 @@ func (w *world) rollOut(d dice, table []definition) {
 	}
 	for _, job := range w.table {
 		if !in(table, job) {
-			w.retire(job.Name)
+			w.retire(job.Name, time.Now())
 		}
 	}
 	var eras []*era
@@ -216,10 +217,11 @@ func (w *world) operate(d dice) {
 func (w *world) manageDynamic(d dice) {
 	job := drawJob(d, dynamicJob)
 	for version := range 1 + d.IntN(3) {
-		w.retire(dynamicJob)
 		if version > 0 && d.oneIn(3) {
+			w.retire(dynamicJob, w.read()[dynamicJob].Record.Watermark.Time()) // its overdue firings go with it
 			w.order("delete the dynamic job", func(ctx context.Context, c *client.Client) error { return failure(c.Delete(ctx, dynamicJob)) })
 		} else {
+			w.retire(dynamicJob, time.Now())
 			job = revise(d, job, version)
 			e := w.define(job)
 			apply := func(ctx context.Context, c *client.Client) error { return failure(c.Apply(ctx, job.spec())) }
@@ -241,6 +243,6 @@ func (w *world) doubtDynamic() {
 		})
 	})
 	if !sure {
-		w.retire(dynamicJob)
+		w.retire(dynamicJob, time.Now())
 	}
 }

@@ -144,10 +144,9 @@ func (w *world) cut(replica string, cuts *[]*cut, length time.Duration, mishaps 
 func (w *world) skewClock(d dice) {
 	w.strike(d, func(p *process) {
 		by := pick(d, 300*ms, 3*second, 20*second, 48*time.Hour)
-		if w.noClock { // a fast clock then runs firings early, all of them
-			by = min(by, 3*second)
+		if w.noClock || d.oneIn(2) { // with no other clock, the fastest one is the true time
+			by = -by
 		}
-		by *= pick[time.Duration](d, 1, -1)
 		f := w.fault(promises.Skew, p.Name, d.between(second, 16*second), fmt.Sprint("by ", by))
 		p.skew.Add(int64(by))
 		time.Sleep(time.Until(f.Until))

@@ -112,7 +112,7 @@ func (w *world) trace() *promises.Trace {
 	defer w.mu.Unlock()
 	trace := &promises.Trace{
 		Pools: w.pools, Calls: values(w.calls), Faults: values(w.faults), Requests: values(w.requests),
-		End: time.Now(), Stored: w.read(), Erased: append([]map[string]promises.Stored{}, w.erased...), NoStoreClock: w.noClock,
+		End: time.Now(), Stored: w.read(), Erased: append([]map[string]promises.Stored{}, w.erased...),
 	}
 	for _, p := range w.processes {
 		trace.Replicas = append(trace.Replicas, p.Replica)
