@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -10,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -125,8 +125,11 @@ func (e endpoint[In, Out]) read(w http.ResponseWriter, r *http.Request, in *In, 
 	}
 	for name, values := range query {
 		if params[name] == nil {
-			hint := suggest.Hint(name, slices.Sorted(maps.Keys(params)))
-			return client.ErrInvalid.Errorf("%s", strings.TrimSuffix("the query parameter "+strconv.Quote(name)+" is not known here; "+hint, "; "))
+			hint := cmp.Or(suggest.Hint(name, slices.Sorted(maps.Keys(params))), "this call takes none")
+			if e.method == http.MethodPost {
+				hint = "a POST's input goes in the JSON body"
+			}
+			return client.ErrInvalid.Errorf("the query parameter %q is not known here; %s", name, hint)
 		}
 		if len(values) > 1 {
 			return client.ErrInvalid.Errorf("%s is given %d times; give it once", name, len(values))

@@ -39,8 +39,15 @@ type (
 	}
 )
 
-// A jobList says which of its jobs cannot be read.
+// A jobList is never written as null, and says which of its jobs cannot be read.
 type jobList []spec.Job
+
+func (l jobList) MarshalJSON() ([]byte, error) {
+	if l == nil {
+		return []byte("[]"), nil
+	}
+	return json.Marshal([]spec.Job(l))
+}
 
 func (l *jobList) UnmarshalJSON(data []byte) error {
 	var texts []json.RawMessage
@@ -103,6 +110,9 @@ var (
 		route:   route{http.MethodPost, "/jobs", "applyJobs", "Create or update dynamic jobs"},
 		maxBody: maxApplyBody,
 		do: func(o client.Operator, ctx context.Context, in applyInput) (client.Applied, error) {
+			if in.Jobs == nil {
+				return client.Applied{}, client.ErrInvalid.Errorf(`the body has no "jobs"; send {"jobs": [...]}`)
+			}
 			if in.DryRun {
 				return o.Diff(ctx, in.Jobs...)
 			}

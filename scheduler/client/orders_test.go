@@ -1,0 +1,194 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/solocron/solocron/scheduler/client"
+	"github.com/solocron/solocron/scheduler/spec"
+)
+
+func TestAwaitReturnsTheLastAttemptOfATriggeredRun(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		retry := func(j *spec.Job) { j.Retry = spec.Retry{Attempts: 2, Backoff: time.Second} }
+		w.run(job("heals", "@manual", with(workArgs{Takes: time.Second, Fails: 1}), retry), job("fails", "@daily", with(workArgs{Fails: 9})))
+		id := must(w.Trigger(w.ctx, "heals")).RunID
+		same(t, must(w.Progress(w.ctx, "heals", id)).Run.Status, client.Running)
+		run := must(client.Await(w.ctx, w, "heals", id))
+		same(t, []any{run.ID, run.Status, run.Output}, []any{id, client.Succeeded, "attempt 2"})
+		same(t, w.started(), []string{id, id})
+
+		must(w.Pause(w.ctx, "fails", ""))
+		same(t, must(client.Await(w.ctx, w, "fails", must(w.Trigger(w.ctx, "fails")).RunID)).Error, "boom")
+		refused(t, errorOf(w.Progress(w.ctx, "fails", id)), client.ErrNotFound)
+	})
+}
+
+func TestAPauseHoldsThroughARestartUntilResume(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		jobs := []spec.Job{job("tick", "* * * * *"), job("off", "* * * * *", func(j *spec.Job) { j.Paused = true })}
+		a := w.run(jobs...)
+		until(time.Minute)
+		must(w.Pause(client.WithBy(w.ctx, "night shift"), "tick", "disk full"))
+		a.stop()
+		w.run(jobs...)
+		until(5 * time.Minute)
+		same(t, w.explains("tick", client.StatePaused, "paused by night shift", "disk full").NextAt, nil)
+
+		must(w.Resume(w.ctx, "tick"))
+		says(t, must(w.Resume(w.ctx, "tick")).Message, "is not paused")
+		until(6 * time.Minute)
+		same(t, w.started(), []string{"tick@2000-01-01T00:01:00Z", "tick@2000-01-01T00:06:00Z"})
+		refused(t, errorOf(w.Resume(w.ctx, "off")), client.ErrConflict, "paused by the file")
+		refused(t, errorOf(w.Pause(w.ctx, "tick", strings.Repeat("x", client.MaxReason+1))), client.ErrInvalid)
+		refused(t, errorOf(w.Pause(w.ctx, "", "")), client.ErrInvalid)
+	})
+}
+
+func TestOrdersWorkWithNoReplica(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		jobs := []spec.Job{job("tick", "* * * * *"), job("again", "1 * * * *", with(workArgs{Fails: 1}), func(j *spec.Job) {
+			j.Retry = spec.Retry{Attempts: 2, Backoff: 2 * time.Minute}
+		})}
+		w.Client = client.New(w.backend, client.Options{Table: spec.Table{Jobs: jobs}, By: "ops"})
+		a := w.run(jobs...)
+		until(time.Minute)
+		a.stop()
+		until(4 * time.Minute)
+
+		refused(t, errorOf(w.Trigger(w.ctx, "tick")), client.ErrNoReplica, "none is alive")
+		refused(t, errorOf(w.Backfill(w.ctx, "tick", client.Span{From: midnight.Add(-time.Hour), To: midnight})), client.ErrNoReplica)
+		must(w.Pause(w.ctx, "tick", ""))
+		missed := w.runs(client.RunQuery{Job: "tick"})[0]
+		same(t, []any{missed.Status, missed.Count}, []any{client.Missed, 3})
+		must(w.Cancel(w.ctx, "again", false))
+		same(t, w.runs(client.RunQuery{Job: "again"})[0].Reason, "cancelled by ops")
+		must(w.Reset(w.ctx, "again"))
+
+		before := len(w.started())
+		a = w.run(jobs...)
+		until(7 * time.Minute)
+		a.stop()
+		says(t, must(w.Resume(w.ctx, "tick")).Message, "No replica can run it")
+		w.run(jobs...)
+		until(8 * time.Minute)
+		same(t, w.started()[before:], []string{"tick@2000-01-01T00:08:00Z"})
+	})
+}
+
+func TestCancelStopsARunAndForceFreesTheLock(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.run(job("slow", "@manual", with(workArgs{Takes: time.Hour})), job("hung", "@manual", func(j *spec.Job) { j.Handler = "deaf" }))
+		says(t, must(w.Cancel(w.ctx, "slow", false)).Message, "nothing to cancel")
+		active, queued := must(w.Trigger(w.ctx, "slow")).RunID, must(w.Trigger(w.ctx, "slow")).RunID
+		says(t, must(w.Cancel(w.ctx, "slow", false)).Message, "1 active run and 1 waiting run")
+		for _, id := range []string{active, queued} {
+			same(t, must(client.Await(w.ctx, w, "slow", id)).Status, client.Cancelled)
+		}
+
+		must(w.Trigger(w.ctx, "hung"))
+		must(w.Cancel(w.ctx, "hung", false))
+		until(time.Minute)
+		w.explains("hung", client.StateStuck)
+		must(w.Cancel(w.ctx, "hung", true))
+		same(t, must(w.Locks(w.ctx)), nil)
+	})
+}
+
+func TestADrainingReplicaStillTakesACancel(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		a := w.run(job("slow", "1 * * * *", with(workArgs{Takes: time.Hour})))
+		until(time.Minute)
+		a.drain()
+		until(2 * time.Minute)
+		same(t, must(w.Replicas(w.ctx))[0].State, client.Draining)
+		refused(t, errorOf(w.Trigger(w.ctx, "slow")), client.ErrNoReplica, "draining")
+		must(w.Cancel(w.ctx, "slow", false))
+		until(3 * time.Minute)
+		same(t, statuses(w.runs(client.RunQuery{Job: "slow"})), []client.Status{client.Cancelled})
+	})
+}
+
+func TestAnOrderThatIsGivenUpNeverTakesEffect(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		slow := job("slow", "1 * * * *", with(workArgs{Takes: time.Hour}))
+		a := w.run(slow)
+		until(time.Minute)
+		a.link.cut.Store(true)
+
+		impatient, cancel := context.WithCancel(w.ctx)
+		time.AfterFunc(time.Second, cancel)
+		if _, err := w.Trigger(impatient, "slow"); !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v, want the context's error", err)
+		}
+		refused(t, errorOf(w.Pause(w.ctx, "slow", "")), client.ErrTimeout, "withdrawn", "a holds the job's lock", "lease")
+
+		w.run(slow)
+		until(3 * time.Minute)
+		w.explains("slow", client.StateFailing)
+		same(t, len(w.started()), 1)
+	})
+}
+
+func TestAnOrderOutwaitsADeadHoldersShortLease(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		a := w.run(job("slow", "1 * * * *", with(workArgs{Takes: time.Hour}), func(j *spec.Job) { j.Lease = 6 * time.Second }))
+		until(time.Minute)
+		a.link.cut.Store(true)
+		token := w.runs(client.RunQuery{})[0].Token
+		must(w.Pause(w.ctx, "slow", ""))
+		lost := w.explains("slow", client.StatePaused).Runs[0]
+		same(t, []any{lost.Status, lost.Token}, []any{client.Lost, token})
+	})
+}
+
+func TestAStoreThatDoesNotAnswerIsUnavailable(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		cut := &link{Backend: w.backend}
+		cut.cut.Store(true)
+		w.Client = client.New(cut, client.Options{})
+		for _, err := range []error{
+			errorOf(w.Jobs(w.ctx, client.JobQuery{})), errorOf(w.Runs(w.ctx, client.RunQuery{})), errorOf(w.Runs(w.ctx, client.RunQuery{Job: "x"})),
+			errorOf(w.Pause(w.ctx, "x", "")), errorOf(w.Apply(w.ctx, job("x", "@daily"))), errorOf(w.Locks(w.ctx)),
+		} {
+			refused(t, err, client.ErrUnavailable, errCut.Error())
+		}
+		says(t, w.doctor(), "failing store")
+	})
+}
+
+func TestBackfillRunsWhatHasNotSucceeded(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.run(job("hourly", "@hourly", with(workArgs{Takes: 10 * time.Second})))
+		until(time.Hour + time.Minute)
+		span := client.Span{From: midnight.Add(-2 * time.Hour), To: midnight.AddDate(1, 0, 0), DryRun: true}
+		want := []time.Time{midnight.Add(-2 * time.Hour), midnight.Add(-time.Hour), midnight}
+		plan := must(w.Backfill(w.ctx, "hourly", span))
+		same(t, [][]time.Time{plan.Firings, plan.Succeeded}, [][]time.Time{want, {midnight.Add(time.Hour)}})
+		same(t, w.explains("hourly", client.StateOK).Backfill, nil)
+
+		span.DryRun = false
+		same(t, must(w.Backfill(w.ctx, "hourly", span)).Message, `Backfilling 3 firings of "hourly", leaving out 1 that succeeded.`)
+		refused(t, errorOf(w.Backfill(w.ctx, "hourly", span)), client.ErrConflict, "under way")
+		for done := range 3 {
+			until(time.Hour + time.Minute + time.Duration(5+10*done)*time.Second)
+			progress := w.explains("hourly", client.StateRunning).Backfill
+			same(t, []int{progress.Done, progress.Total}, []int{done, 3})
+		}
+		until(time.Hour + 5*time.Minute)
+		same(t, w.explains("hourly", client.StateOK).Backfill, nil)
+		same(t, w.started()[1:], each(want, func(at time.Time) string { return "hourly@" + at.Format(time.RFC3339) }))
+		says(t, must(w.Backfill(w.ctx, "hourly", span)).Message, "no past firing to run", "leaving out 4")
+
+		for text, bad := range map[string]client.Span{
+			"more than 10000": {From: midnight.AddDate(-2, 0, 0), To: midnight},
+			"swap them":       {From: midnight, To: midnight.Add(-time.Hour)},
+			"both":            {To: midnight},
+		} {
+			refused(t, errorOf(w.Backfill(w.ctx, "hourly", bad)), client.ErrInvalid, text)
+		}
+	})
+}
