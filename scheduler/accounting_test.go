@@ -140,3 +140,17 @@ func (s *slowToGrant) Apply(ctx context.Context, ops []driver.Op) []driver.Resul
 	}
 	return results
 }
+
+func TestAClaimDecidedBeforeALossOfDataWasNoticedIsDecidedAgain(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.startAll(job("j", "@every 10s"))
+		w.pass(9 * time.Second)
+		snapshot := w.memory.Snapshot()
+		w.pass(750 * time.Millisecond) // it has run, and the second replica is about to look
+		w.runner("j").kill()
+		w.memory.Revert(snapshot)
+		w.pass(11 * time.Second)
+		w.wantRuns("j", 10, 20)
+		w.wantHistory("j", "10s lost, 20s succeeded")
+	})
+}

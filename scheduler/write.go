@@ -15,6 +15,9 @@ import (
 // start. After that the plan chooses again, since newer firings may be due.
 const staleAfter = time.Second
 
+// noVersion is one that no entry ever has.
+var noVersion = driver.Version{Seq: 1}
+
 // A write is a decision on its way into the store. Until the store applies or
 // refuses it, the job sends nothing else, and may only send it again.
 type write struct {
@@ -72,13 +75,15 @@ func (l *loop) commit(j *job, decision *plan.Decision, record []byte) {
 func (l *loop) resend(j *job) {
 	w := j.write
 	if w.op.Kind == driver.Acquire {
-		// It may have been applied before a loss of data, which only a repeat can
-		// tell. If it is applied only now, it is stale and starts nothing.
 		if !l.ready || l.presence.Err() != nil {
 			l.park(j)
 			return
 		}
-		w.op.Epoch = l.epoch
+		if !w.op.Epoch.Equal(l.epoch) {
+			// It was decided without knowing what the loss of data puts in doubt, so it
+			// must not be applied now. A repeat still tells whether it was before.
+			w.op.Epoch, w.op.Version = l.epoch, noVersion
+		}
 	}
 	w.repeated = true
 	l.call(j, w.op)
