@@ -128,12 +128,17 @@ func (a *app) sumUpBackfill(ctx context.Context, cluster client.Operator, plan *
 	outcomes := map[string]client.Run{}
 	for _, run := range slices.Backward(page.Runs) {
 		_, planned := slices.BinarySearchFunc(plan.Firings, run.ScheduledAt, time.Time.Compare)
-		if planned && run.FinishedAt != nil && !run.FinishedAt.Before(began) {
+		if planned && (run.FinishedAt == nil || !run.FinishedAt.Before(began)) {
 			outcomes[run.ID] = run // a later attempt replaces an earlier
 		}
 	}
 	counts := map[client.Status]int{}
 	for _, run := range outcomes {
+		if run.Attempt > 0 && run.ScheduledAt.Equal(plan.Firings[len(plan.Firings)-1]) { // its retries outlast the backfill
+			if run, err = client.Await(ctx, cluster, plan.Job, run.ID); err != nil {
+				return fmt.Errorf("the end of the last firing is not known: %w", err)
+			}
+		}
 		counts[run.Status] += run.Count
 	}
 	view.Tally(a.notes, counts, len(plan.Firings))

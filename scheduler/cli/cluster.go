@@ -44,11 +44,12 @@ func (a *app) locksCommand() *cobra.Command {
 
 func (a *app) doctorCommand() *cobra.Command {
 	return a.operates(&cobra.Command{
-		Use:     "doctor",
-		Short:   "Check what is unsafe about the store and the cluster",
-		Long:    "Check the store and the cluster. The exit status is 1 if anything is failing or unsafe.",
-		Example: `  scheduler doctor`,
-		Args:    takes(),
+		Use:         "doctor",
+		Short:       "Check what is unsafe about the store and the cluster",
+		Long:        "Check the store and the cluster. The exit status is 1 if anything is failing or unsafe.",
+		Example:     `  scheduler doctor`,
+		Annotations: map[string]string{diagnoses: "yes"},
+		Args:        takes(),
 	}, func(ctx context.Context, cluster client.Operator, _ string) error {
 		findings, err := cluster.Doctor(ctx)
 		if err != nil {

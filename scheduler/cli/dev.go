@@ -55,7 +55,7 @@ func (a *app) dev(ctx context.Context, port uint16, anyPortWillDo bool) error {
 	token := rand.Text()
 	a.secrets = append(a.secrets, token)
 	s.store, s.file.Admin.Token, s.file.Notify = memory.New(), token, nil
-	if err := s.prepare(ctx, "dev-1", "dev-2", "dev-3"); err != nil {
+	if err := s.prepare(ctx, "replica-1", "replica-2", "replica-3"); err != nil {
 		return err
 	}
 	a.welcome("http://"+s.port.Addr().String(), token)

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -159,6 +160,7 @@ type process struct {
 	cmd            *exec.Cmd
 	stdout, stderr stream
 	exited         chan struct{}
+	keyboard       *os.File // of its terminal, if it has one
 	copying        sync.WaitGroup
 }
 
@@ -172,12 +174,16 @@ func (s shell) prepare(args ...string) *process {
 
 func (p *process) launch() *process {
 	p.Helper()
-	p.check(p.cmd.Start())
+	started := make(chan error)
 	go func() {
 		defer close(p.exited)
+		runtime.LockOSThread() // Pdeathsig is sent when the thread that forked ends
+		defer runtime.UnlockOSThread()
+		started <- p.cmd.Start()
 		_ = p.cmd.Wait() // exits reads the status
 		p.copying.Wait()
 	}()
+	p.check(<-started)
 	p.Cleanup(func() {
 		_ = p.cmd.Process.Kill() // it may have exited
 		<-p.exited
@@ -253,7 +259,7 @@ func (p *process) await(output *stream, patterns []string) *process {
 				return nil
 			}
 			if over {
-				p.Fatalf("it exited without %s: %s", pattern, p)
+				p.Fatalf("%s without %s: %s", p.cmd.ProcessState, pattern, p)
 			}
 			return errors.New(p.String())
 		})
@@ -261,14 +267,13 @@ func (p *process) await(output *stream, patterns []string) *process {
 	return p
 }
 
-func (p *process) lacks(texts ...string) *process {
+func (p *process) lacks(texts ...string) {
 	p.Helper()
 	for _, text := range texts {
 		if strings.Contains(p.stdout.String()+p.stderr.String(), text) {
 			p.Errorf("it shows %q: %s", text, p)
 		}
 	}
-	return p
 }
 
 // eventually repeats a command until its stdout matches.

@@ -23,6 +23,7 @@ const table = `jobs:
     timezone: Asia/Tokyo
     handler: command
     args: {run: 'test $SOLOCRON_SCHEDULED_AT != 2020-01-04T15:00:00Z'}
+  - {name: flaky, schedule: "@yearly", handler: command, args: {run: test $SOLOCRON_ATTEMPT = 2}, retry: {attempts: 2, backoff: 1s}}
 `
 
 // bothWays tests the stock binary, with the file and with --server, against a
@@ -106,6 +107,7 @@ func TestBackfillRunsPastFiringsInTheJobsZone(t *testing.T) {
 		s.run(0, "runs", "daily").lacks("2020")
 		s.run(0, "backfill", "daily", "--from", "2020-01-01", "--to", "2020-01-03").logs(`3 firings has ended: 3 succeeded\.`)
 		s.run(1, "backfill", "daily", "--from", "2020-01-01", "--to", "2020-01-05").logs(`2 firings has ended: 1 succeeded, 1 failed\.`)
+		s.run(0, "backfill", "flaky", "--from", "2020-01-01", "--to", "2020-01-01").logs(`: 1 succeeded\.`)
 		s.run(2, "backfill", "daily", "--from", "2020-01-05", "--to", "2020-01-01").logs(`before`)
 	})
 }

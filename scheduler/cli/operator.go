@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/user"
 	"strings"
@@ -15,18 +13,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/admin"
 	"github.com/solocron/solocron/scheduler/cli/internal/show"
 	"github.com/solocron/solocron/scheduler/client"
-	"github.com/solocron/solocron/scheduler/config"
-	"github.com/solocron/solocron/scheduler/spec"
 )
 
-const (
-	connectTimeout    = 3 * time.Second
-	completionTimeout = 2 * time.Second
-)
+const completionTimeout = 2 * time.Second
+
+// diagnoses is the annotation of a command that goes on when the store does not answer.
+const diagnoses = "diagnoses"
 
 // An operation is the body of an operator's command. job is its first argument, if it has one.
 type operation func(ctx context.Context, cluster client.Operator, job string) error
@@ -43,69 +38,27 @@ func (a *app) operates(command *cobra.Command, do operation) *cobra.Command {
 		if len(args) > 0 && args[0] == "" {
 			return misusef("the argument is empty; is a variable unset?")
 		}
-		cluster, disconnect, err := a.connect(command)
+		cluster, err := a.connect(command)
 		if err != nil {
 			return err
 		}
-		defer disconnect()
-		err = do(client.WithBy(command.Context(), whoAmI()), cluster, cmp.Or(args...))
+		defer cluster.close()
+		ctx := client.WithBy(command.Context(), whoAmI())
+		if err := cluster.reach(ctx); err != nil {
+			if command.Annotations[diagnoses] == "" {
+				return err
+			}
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, connectTimeout/2)
+			defer cancel()
+		}
+		err = do(ctx, cluster, cmp.Or(args...))
 		if errors.Is(err, admin.ErrUnauthorized) {
 			return fmt.Errorf("%w\ngive the server's admin.token with --token or %s", err, tokenVariable)
 		}
 		return err
 	}
 	return a.printsData(command)
-}
-
-// connect returns the API of --server, or one in this process over the file's
-// store. A flag wins over a variable, and otherwise the server over the file.
-func (a *app) connect(command *cobra.Command) (cluster client.Operator, disconnect func(), err error) {
-	server := a.server
-	if server == "" && !command.Flags().Changed("config") {
-		server = os.Getenv(serverVariable)
-	}
-	if server != "" {
-		cluster, err = a.remote(server)
-		return cluster, func() {}, err
-	}
-	if a.configPath == "" {
-		return nil, nil, misusef("no cluster is named; give --config FILE or --server URL, or set %s or %s", configVariable, serverVariable)
-	}
-	file, data, err := a.loadStoreSettings()
-	if err != nil {
-		return nil, nil, err
-	}
-	store, disconnect, err := a.openStore(file)
-	if err != nil {
-		return nil, nil, err
-	}
-	return admin.InProcess(a.newClient(store, file, a.readTable(data))), disconnect, nil
-}
-
-func (a *app) newClient(store driver.Backend, file *config.Config, table spec.Table) client.Operator {
-	return client.New(store, client.Options{Namespace: file.Namespace, Table: table, HistoryRuns: file.History.Runs, Handlers: a.handlers})
-}
-
-// readTable returns the file's jobs, which stand in for those of replicas that are down.
-func (a *app) readTable(data []byte) spec.Table {
-	file, err := config.Parse(a.configPath, data, config.Options{AllowUnset: true})
-	if err != nil {
-		a.warn(a.configPath + " has mistakes, so only its store is used; `" + a.name + " validate` lists them")
-		return spec.Table{}
-	}
-	return file.Table
-}
-
-func (a *app) remote(server string) (client.Operator, error) {
-	transport := &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: connectTimeout,
-		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext,
-	}
-	remote, err := admin.NewRemote(server, admin.RemoteOptions{Token: cmp.Or(a.token, os.Getenv(tokenVariable)), Transport: transport})
-	if err != nil {
-		return nil, misuse{err}
-	}
-	return remote, nil
 }
 
 // whoAmI names the operator in pauses and history.
@@ -125,11 +78,11 @@ func (a *app) completeJob(command *cobra.Command, args []string, typed string) (
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	cluster, disconnect, err := a.connect(command)
+	cluster, err := a.connect(command)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	defer disconnect()
+	defer cluster.close()
 	ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 	defer cancel()
 	page, _ := cluster.Jobs(ctx, client.JobQuery{Search: typed, Sort: client.SortName})

@@ -153,12 +153,12 @@ func TestDevSharesTheExampleAndTakesCommands(t *testing.T) {
 	if usual, err := net.Listen("tcp", "127.0.0.1:8080"); err == nil { // otherwise it is taken already
 		defer usual.Close()
 	}
-	dev := s.start("dev").logs(`Dashboard +http://127\.0\.0\.1:\d+/#token=\w+`, `export .*\n`, succeeded("heartbeat"))
+	dev := s.start("dev").logs(`Dashboard +http://127\.0\.0\.1:\d+/#token=\w+`, `export .*\n`, `"replica-1".*"succeeded"`, `"replica-2".*"succeeded"`, `"replica-3".*"succeeded"`)
 	exports := regexp.MustCompile(`export (SOLOCRON_SERVER=(\S+)) (\S+)`).FindStringSubmatch(dev.stderr.String())
 	s.gets(exports[2]+"/", http.StatusOK)
 	s.with(exports[1]).run(1, "list").logs(`SOLOCRON_ADMIN_TOKEN`)
 	s = s.with(exports[1], exports[3])
-	s.eventually(`dev-1 +alive.*\ndev-2 +alive.*\ndev-3 +alive`, "replicas")
+	s.eventually(`replica-1 +alive.*\nreplica-2 +alive.*\nreplica-3 +alive`, "replicas")
 	s.run(0, "trigger", "rebuild-index", "--wait").prints(`index rebuilt`)
 	dev.signal(syscall.SIGINT).exits(0)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler"
 	"github.com/solocron/solocron/scheduler/cli/internal/logs"
+	"github.com/solocron/solocron/scheduler/cli/internal/show"
 	"github.com/solocron/solocron/scheduler/config"
 	"github.com/solocron/solocron/scheduler/internal/notify"
 	"github.com/solocron/solocron/scheduler/spec"
@@ -116,8 +117,8 @@ func (s *service) run(ctx context.Context) error {
 	defer helpers.Wait()
 	defer stop()
 
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	helpers.Go(func() { s.obey(ctx, signals, drain) })
 	helpers.Go(func() { s.source.watch(draining, s.log, s.replicas) })
 	errs := make([]error, len(s.replicas))
@@ -139,6 +140,9 @@ func (s *service) obey(ctx context.Context, signals <-chan os.Signal, drain func
 		case <-ctx.Done():
 			return
 		case got := <-signals:
+			if got == syscall.SIGHUP && (!first.IsZero() || !s.terminalClosed()) { // it only asks for a reload
+				continue
+			}
 			if first.IsZero() {
 				first = time.Now()
 				s.log.Info().Stringer("signal", got).Msg("stopping once the active runs end; a second signal cancels them")
@@ -151,6 +155,8 @@ func (s *service) obey(ctx context.Context, signals <-chan os.Signal, drain func
 		}
 	}
 }
+
+func (s *service) terminalClosed() bool { return s.app.notes.Terminal && !show.New(os.Stderr).Terminal }
 
 func logWarnings(log zerolog.Logger, file *config.Config) {
 	for _, warning := range file.Warnings {

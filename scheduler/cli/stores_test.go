@@ -40,7 +40,9 @@ func TestRedisWithAUserAndClientCertificates(t *testing.T) {
 	s.on("url: %s, username: cron, password: hunter22, %s", server.Addr, tlsKey(certs)).works()
 	s.on("url: %q, %s", server.URL(), tlsKey(certs)).run(0, "list").prints(`tick`)
 	s.on("url: %q", server.URL()).run(1, "list").logs(`certificate`).lacks("hunter22")
-	s.on("url: %q", server.URL()+"?colour=red").run(1, "list").logs(`store.url: .*colour`).lacks("hunter22")
+	for _, command := range []string{"validate", "run"} {
+		s.on("url: %q", server.URL()+"?colour=red").run(1, command).logs(`store.url: .*colour`).lacks("hunter22")
+	}
 }
 
 func TestSentinel(t *testing.T) {
@@ -87,7 +89,8 @@ func TestAReplicaWaitsForRedis(t *testing.T) {
 	server.Restart()
 	replica.logs(succeeded("tick"))
 	server.Freeze()
-	s.run(1, "list").logs(`store`).prints(`^$`)
+	s.run(1, "list").logs(`the store at ` + server.Addr + ` did not answer`).prints(`^$`)
+	s.run(1, "doctor").prints(`failing +store`)
 }
 
 func TestAReplicaWaitsToLogInToEtcd(t *testing.T) {

@@ -17,9 +17,14 @@ func (s shell) onTerminal(args ...string) *process {
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	s.check(err)
 	s.Cleanup(func() { keyboard.Close() })
-	s.check(unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
+	raw, err := keyboard.SyscallConn() // Fd would keep Close from ending a read
 	s.check(err)
+	var number uint32
+	s.check(raw.Control(func(fd uintptr) {
+		s.check(unix.IoctlSetPointerInt(int(fd), unix.TIOCSPTLCK, 0))
+		number, err = unix.IoctlGetUint32(int(fd), unix.TIOCGPTN)
+		s.check(err)
+	}))
 	terminal, err := os.OpenFile("/dev/pts/"+strconv.Itoa(int(number)), os.O_RDWR|unix.O_NOCTTY, 0)
 	s.check(err)
 	defer terminal.Close()
@@ -28,6 +33,7 @@ func (s shell) onTerminal(args ...string) *process {
 
 	p := s.prepare(args...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = terminal, terminal, terminal
+	p.keyboard, p.cmd.SysProcAttr.Setsid, p.cmd.SysProcAttr.Setctty = keyboard, true, true
 	p.copying.Go(func() { _, _ = io.Copy(&p.stdout, keyboard) }) // it fails once the program has exited
 	return p.launch()
 }
@@ -39,11 +45,25 @@ func TestOutputCannotSendCodesToATerminal(t *testing.T) {
 `)
 	plain := s.with("NO_COLOR=1")
 	codes := []string{"\x1b", "\a", "\u009b"}
-	plain.onTerminal("run", "--id", "a").prints(`\d\d:\d\d:\d\d\.\d{3} ERR a loud: failed .*duration=[\d.]+m?s .*\\x1b\]0;title`, `chatty: \\x1b`).lacks(codes...)
+	plain.onTerminal("run", "--id", "a").prints(`\d\d:\d\d:\d\d\.\d{3} ERR a loud: failed .*duration=<?[\d.]+m?s .*\\x1b\]0;title`, `chatty: \\x1b`).lacks(codes...)
 	for _, args := range [][]string{{"runs"}, {"runs", "--full"}, {"runs", "-o", "json"}, {"describe", "loud"}} {
 		plain.onTerminal(args...).exits(0).prints(`title`).lacks(codes...)
 	}
 	s.onTerminal("runs", "loud").exits(0).prints("\x1b\\[31mfailed")
+}
+
+func TestOnlyAHangupOfItsTerminalStopsDev(t *testing.T) {
+	s := newShell(t)
+	s.write("jobs.yaml", ticking("tick"))
+	dev := s.onTerminal("dev", "--config", "jobs.yaml", "--port", "0").prints(`joined`)
+	dev.signal(unix.SIGHUP).prints(`(?s)reloaded.*succeeded`).lacks("stopping")
+	s.check(dev.keyboard.Close())
+	dev.exits(0)
+}
+
+func TestLockLendsItsCommandTheTerminal(t *testing.T) {
+	s, _ := newShell(t).onRedis("")
+	s.fed("typed\n").onTerminal("lock", "x", "--", "sh", "-c", `read word; echo "got $word"`).exits(0).prints(`got typed`)
 }
 
 func TestDeleteAsksOnATerminal(t *testing.T) {

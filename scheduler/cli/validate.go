@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/solocron/solocron/scheduler/cli/internal/redisstore"
 	"github.com/solocron/solocron/scheduler/cli/internal/show"
 	"github.com/solocron/solocron/scheduler/config"
 )
@@ -41,8 +43,8 @@ func (a *app) validate(allowUnset bool) error {
 	}
 	file, err := a.load(config.Options{Handlers: a.handlers, AllowUnset: allowUnset})
 	if err == nil {
-		if missing := a.checkStoreType(file.Store.Type); missing != nil {
-			err = config.Problems{{File: a.configPath, Message: missing.Error()}}
+		if mistake := cmp.Or(a.checkStoreType(file.Store.Type), redisstore.CheckParameters(file.Store)); mistake != nil {
+			err = config.Problems{{File: a.configPath, Message: file.Secrets.Redact(mistake.Error())}}
 		}
 	}
 	if problems, ok := errors.AsType[config.Problems](err); ok && a.format.json {

@@ -31,7 +31,7 @@ func open(store config.Store) (driver.Backend, func(), error) {
 	redial.BaseDelay, redial.MaxDelay = 100*time.Millisecond, time.Second
 	settings := clientv3.Config{
 		Username: store.Username, Password: store.Password, TLS: secure, Logger: zap.NewNop(),
-		DialTimeout:          2 * time.Second,
+		DialTimeout:          5 * time.Second,  // for logging in
 		DialKeepAliveTime:    10 * time.Second, // so that a member that hangs is dropped
 		DialKeepAliveTimeout: 2 * time.Second,
 		DialOptions:          []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: 5 * time.Second})},

@@ -5,10 +5,13 @@ package redisstore
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -56,9 +59,24 @@ func Open(store config.Store, longestLease time.Duration) (driver.Backend, func(
 		backend, err = o.single()
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("store.url: %w", err)
+		return nil, nil, err
 	}
 	return backend, o.close, nil
+}
+
+// CheckParameters returns the error that Open would for a URL's parameters. It
+// passes over a URL that has a reference left in it.
+func CheckParameters(store config.Store) (err error) {
+	urls := slices.DeleteFunc(slices.Clone(store.URLs), func(u string) bool { return !strings.Contains(u, "?") || strings.Contains(u, "${") })
+	switch store.Type {
+	case config.StoreSentinel:
+		_, err = parseAll(urls, redis.ParseFailoverURL)
+	case config.StoreCluster:
+		_, err = parseAll(urls, redis.ParseClusterURL)
+	case config.StoreRedis, config.StoreRedlock:
+		_, err = parseAll(urls, redis.ParseURL)
+	}
+	return err
 }
 
 type opener struct {
@@ -180,11 +198,15 @@ func (o *opener) logIn(username, password *string) {
 
 // secure adds the file's tls section to what the URL's scheme gave, which may be nil.
 func (o *opener) secure(fromURL *tls.Config) *tls.Config {
-	if fromURL == nil || o.tls == nil {
-		return cmp.Or(fromURL, o.tls.Clone())
+	settings := cmp.Or(fromURL, o.tls.Clone())
+	if o.tls != nil {
+		settings.RootCAs, settings.Certificates = o.tls.RootCAs, o.tls.Certificates
 	}
-	fromURL.RootCAs, fromURL.Certificates = o.tls.RootCAs, o.tls.Certificates
-	return fromURL
+	if settings != nil && settings.RootCAs == nil {
+		// Reading them takes a while, which should not count against the first dial.
+		settings.RootCAs, _ = x509.SystemCertPool() // if it fails, so does the handshake
+	}
+	return settings
 }
 
 func closedWith[C io.Closer](o *opener, client C) C {
@@ -197,7 +219,7 @@ func parseAll[Options any](addresses []string, parse func(string) (*Options, err
 	for _, address := range addresses {
 		u, err := url.Parse(address)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("store.url: %w", errors.Unwrap(err)) // without the URL
 		}
 		query := u.Query()
 		for name, value := range tuning {
@@ -208,7 +230,7 @@ func parseAll[Options any](addresses []string, parse func(string) (*Options, err
 		u.RawQuery = query.Encode()
 		options, err := parse(u.String())
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("store.url: %w", err)
 		}
 		all = append(all, options)
 	}

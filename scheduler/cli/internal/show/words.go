@@ -44,7 +44,7 @@ func Duration(d time.Duration) string {
 	case d < 0:
 		return "-" + Duration(d.Abs())
 	case d < time.Millisecond:
-		return d.Round(time.Microsecond).String()
+		return "<1ms"
 	case d < time.Second:
 		return d.Round(time.Millisecond).String()
 	case d < 10*time.Second:
