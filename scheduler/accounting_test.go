@@ -10,6 +10,7 @@ import (
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/locking/memory"
 	"github.com/solocron/solocron/scheduler"
+	"github.com/solocron/solocron/scheduler/client"
 	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -152,5 +153,20 @@ func TestAClaimDecidedBeforeALossOfDataWasNoticedIsDecidedAgain(t *testing.T) {
 		w.pass(11 * time.Second)
 		w.wantRuns("j", 10, 20)
 		w.wantHistory("j", "10s lost, 20s succeeded")
+	})
+}
+
+func TestOrdersGivenWhileNoReplicaIsAliveLeaveNoGapInTheHistory(t *testing.T) {
+	simulate(t, func(w *world) {
+		table := spec.Table{Jobs: []spec.Job{job("j", everySecond)}}
+		w.start("a", table.Jobs...).stop()
+		operator := client.New(w.memory, client.Options{Table: table})
+		for range 2 {
+			w.pass(2 * time.Second)
+			if _, err := operator.Reset(w.Context(), "j"); err != nil {
+				w.Fatal(err)
+			}
+		}
+		w.wantHistory("j", "1s-2s missed, 3s-4s missed")
 	})
 }

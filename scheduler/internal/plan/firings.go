@@ -127,17 +127,31 @@ func (p *planner) passOver(until state.Time, status state.Status, reason string)
 	}
 }
 
-// underRecordedTiming returns the firings in (after, until] of the timing that
-// the record follows, which the job may no longer have.
-func (p *planner) underRecordedTiming(after, until state.Time) state.Row {
+// recordedTimetable returns the timing that the record follows, which the job
+// may no longer have. It is nil if that never fires, or cannot be read.
+func (p *planner) recordedTimetable() *schedule.Timetable {
 	if p.follows() {
-		return between(p.Job.Timetable, after, until, 0).Row
+		return p.Job.Timetable
 	}
-	timetable, err := spec.ParseTiming(p.rec.Timing)
-	if err != nil || timetable == nil {
+	timetable, _ := spec.ParseTiming(p.rec.Timing)
+	return timetable
+}
+
+// underRecordedTiming returns the firings in (after, until] of that timing.
+func (p *planner) underRecordedTiming(after, until state.Time) state.Row {
+	timetable := p.recordedTimetable()
+	if timetable == nil {
 		return state.Row{Count: 1, First: after + 1, Last: until} // at least one, but there is no telling
 	}
 	return between(timetable, after, until, 0).Row
+}
+
+// restartFrom moves the watermark, and with it the record's next firing.
+func (p *planner) restartFrom(at state.Time) {
+	p.rec.Watermark, p.rec.Next = at, 0
+	if timetable := p.recordedTimetable(); timetable != nil && p.rec.Pause.At == 0 {
+		p.rec.Next = next(timetable, at)
+	}
 }
 
 // adjacent reports whether two firings may share a row: none lies between them.

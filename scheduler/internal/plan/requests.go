@@ -45,15 +45,18 @@ func (p *planner) act(request state.Request) bool {
 		p.rec.Pause = state.Pause{At: cmp.Or(p.rec.Pause.At, at), By: request.By, Reason: request.Reason}
 	case state.ActionResume:
 		if p.rec.Pause.At != 0 {
-			p.rec.Pause, p.rec.Watermark = state.Pause{}, max(p.rec.Watermark, at)
+			p.rec.Pause = state.Pause{}
+			p.restartFrom(max(p.rec.Watermark, at))
 		}
 	case state.ActionReset:
 		p.settleOverlap()
 		p.dropOverdue(at, "the schedule was reset"+by(request))
 		// Time may have gone on by as long as a request lives, and firings with it.
-		if p.rec.Watermark < at || p.rec.Watermark > at.Add(state.RequestLife) {
-			p.rec.Watermark, p.rec.Changed = at, min(p.rec.Changed, p.Now)
+		if p.rec.Watermark <= at.Add(state.RequestLife) {
+			at = max(at, p.rec.Watermark)
 		}
+		p.rec.Changed = min(p.rec.Changed, at)
+		p.restartFrom(at)
 	case state.ActionCancel:
 		p.settleOverlap()
 		p.cancel(request)
