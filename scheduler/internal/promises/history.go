@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -64,7 +65,7 @@ func (c *checker) checkHistory(j *job) {
 		if c.turns(j, e.Due.Time()) > 1 {
 			continue // a backfill's attempts cannot be told from the others
 		}
-		if len(entries) > 1 && !c.forgotten(span{e.Due.Time(), c.End}) {
+		if len(entries) > 1 && !c.forgotten(span{e.Due.Time().Add(-driver.HealingWindow), c.End}) {
 			c.report(NeverDropped, j.name, e.Due.Time(), "attempt %d of %s is in the history as %v and again as %v", key.number, key.id, e.Status, entries[1].Status)
 		}
 		if wrong := c.untrue(j, e, calls[key]); wrong != "" {
@@ -86,7 +87,11 @@ func (j *job) owesAnother(e entry) bool {
 
 // untrue says what is wrong with an entry, given the calls of its attempt.
 func (c *checker) untrue(j *job, e entry, calls []*call) string {
-	calls = slices.DeleteFunc(slices.Clone(calls), func(run *call) bool { return e.Token != run.Token && c.claimForgotten(run) })
+	// An operator with no replica to ask goes by the record, whatever the store forgot.
+	ordered := slices.ContainsFunc(j.requests, func(r Request) bool { return r.pending(c.End).widen(instant, 0).has(e.At.Time()) })
+	calls = slices.DeleteFunc(slices.Clone(calls), func(run *call) bool {
+		return e.Token != run.Token && (c.claimForgotten(run) || (ordered || e.Attempt > 1) && c.claimErased(run))
+	})
 	succeeded := func(run *call) bool { return !run.End.IsZero() && !run.Failed && run.Why == "" }
 	switch {
 	case e.guessed:

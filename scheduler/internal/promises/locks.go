@@ -31,10 +31,9 @@ func (c *checker) heldUntil(j *job, run *call) time.Time {
 			}
 		}
 	}
-	for _, f := range c.faults(run.Replica, Freeze) {
-		thaw := f.Until.Add(c.moment())
-		if f.span().length()+c.Slack >= lease.Margin(run.def.Lease) && !run.Start.After(thaw) && !aware.After(thaw) {
-			excuse(f.From)
+	for _, frozen := range c.during(run.Replica, Freeze) {
+		if frozen.length() >= lease.Margin(run.def.Lease) && !aware.After(frozen.until.Add(c.moment())) {
+			excuse(frozen.from)
 		}
 	}
 	for _, loss := range c.unhealed(run.Replica) {

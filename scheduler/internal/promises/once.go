@@ -16,7 +16,8 @@ func (c *checker) checkOnce(j *job) {
 			c.report(NeverEarly, j.name, run.Start, "%v began %v before its time", run, early)
 		}
 		counted := slices.DeleteFunc(slices.Clone(before[run.RunID]), func(first *call) bool {
-			return c.claimForgotten(first) || c.claimForgotten(run) && run.held.length() <= 0
+			rerun := run.Attempt > 1 && j.any(reruns) && c.claimErased(first) // its number was forgotten too
+			return rerun || c.claimForgotten(first) || c.claimForgotten(run) && run.held.length() <= 0
 		})
 		before[run.RunID] = append(before[run.RunID], run)
 		repeats := slices.DeleteFunc(slices.Clone(counted), func(first *call) bool { return first.Attempt != run.Attempt })
@@ -61,6 +62,11 @@ func (c *checker) claimForgotten(run *call) bool {
 	return slices.ContainsFunc(c.unhealed(run.Replica), func(loss *Fault) bool {
 		return loss.forgot().meets(span{run.ScheduledAt, run.Start}) && !c.inSnapshot(run.Replica, loss)
 	})
+}
+
+// claimErased is claimForgotten, whether or not the store still knew of the replica.
+func (c *checker) claimErased(run *call) bool {
+	return slices.ContainsFunc(c.unhealed(run.Replica), func(loss *Fault) bool { return loss.forgot().meets(span{run.ScheduledAt, run.Start}) })
 }
 
 func (c *checker) inSnapshot(replica string, loss *Fault) bool {

@@ -41,7 +41,8 @@ func (w *world) drawTrouble(d dice) {
 	w.at(troubleUntil/2, func() {})
 	for i, begin := range troubles {
 		// Most firings are on the second, and most races are just around them.
-		when := d.between(calmUntil, troubleUntil).Truncate(second) + pick(d, d.between(-2*ms, 4*ms), d.between(0, second))
+		when := d.between(calmUntil, troubleUntil).Truncate(pick(d, second, 5*second))
+		when = max(when, calmUntil) + pick(d, d.between(-2*ms, 4*ms), d.between(0, second))
 		w.at(when, func() { begin(w, diceFor(w.seed, "trouble", int64(i))) })
 	}
 }
