@@ -117,6 +117,24 @@ func TestAPartialLockIsGivenBack(t *testing.T) {
 	awaitStored(t, nodes[2], false, func() {})
 }
 
+func TestALeaseThatOnlyAMinorityStillHasCannotWrite(t *testing.T) {
+	nodes, p := startThree(t)
+	version := p.Is(driver.Applied, probe.Writing(acquire("a"), driver.Version{}, "first")).Version
+	renew := probe.Op(driver.Renew, "k", "a")
+	renew.Lease = 2 * time.Second
+	reaching(t, nodes, 0).Once(renew)
+	renew.Lease = time.Millisecond
+	reaching(t, nodes, 1, 2).Once(renew)
+	testserver.Await(t, "the lease to end", func() error {
+		if holder := p.Is(driver.Applied, probe.Op(driver.Get, "k", "")).Holder; holder != "" {
+			return fmt.Errorf("%s holds it", holder)
+		}
+		return nil
+	})
+	p.Is(driver.Refused, probe.Writing(probe.Op(driver.Renew, "k", "a"), version, "late"))
+	wantRecord(p, "first")
+}
+
 func TestRenewalSpreadsALockToNodesThatLackIt(t *testing.T) {
 	nodes, p := startThree(t)
 	reaching(t, nodes, 0, 1).Is(driver.Applied, acquire("a"))

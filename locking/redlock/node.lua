@@ -14,6 +14,7 @@ local STORED = ENTRY .. 'ddddddI4c0' -- promise, ballot, born, firm, durable, re
 local WAITER = '<ddI4c0' -- deadline, ticket, holder; a line is a run of these
 local PEEK, TAKE, UNDO, RENEW, RELEASE, PROMISE, ACCEPT, FORGET, ERA = 0, 1, 2, 3, 4, 5, 6, 7, 8
 local NO_WRITE, DELETE = 0, 2
+local ROUND_TIMEOUT = 3000000 -- how far apart two nodes may have started one lease
 local PROVISIONAL = 1000000 -- how long a lock waits for its ACCEPT
 
 -- Returns a line without its lapsed waiters, and the one with the lowest ticket.
@@ -103,7 +104,9 @@ for i = 1, count do
     if write == NO_WRITE then
       if mine and holds and (kind == RENEW or durable == 0) then code = APPLIED end
     elseif holds and author == who and durable == 1 and ballot > 0 and ballot == promise and version == wantToken then
-      if seq == wantSeq and released == 0 and record ~= '' then
+      -- A lease that is nearly over here may be over on the majority, which must then decide.
+      local ample = kind == RELEASE or deadline - now > math.min(lease / 2, ROUND_TIMEOUT)
+      if seq == wantSeq and released == 0 and record ~= '' and ample then
         code, seq, record, released = APPLIED, seq + 1, newRecord, kind == RELEASE and 1 or 0
         if logKeys > 0 then log(logKey, write == DELETE and 0 or logKeys, at) end
       elseif seq == wantSeq + 1 and (kind == RELEASE) == (released == 1) then
