@@ -37,8 +37,9 @@ func dynamicJobs(f *fleet, size int) (timings []timing) {
 }
 
 func oneOffJobs(f *fleet, size int) []timing {
+	lead := f.lead(size)
 	f.serve("", "")
-	due, schedule := soon()
+	due, schedule := after(lead)
 	f.send(f.ways()[0], f.applying(0, size, schedule))
 	return []timing{{"one-off jobs, due to last start", viaGo, f.awaitStarts(size)[size-1].At.Sub(due)}}
 }

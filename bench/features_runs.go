@@ -12,16 +12,17 @@ import (
 	"github.com/solocron/solocron/scheduler/client"
 )
 
-// soon returns a time for which running replicas can still be given jobs, and its schedule.
-func soon() (due time.Time, schedule string) {
+// after returns a time that is to come, and the schedule that fires then.
+func after(lead time.Duration) (due time.Time, schedule string) {
 	due = time.Now().Add(lead).Truncate(time.Millisecond).UTC()
 	return due, "@at " + due.Format(time.RFC3339Nano)
 }
 
 // fireOnce starts replicas with jobs that all fire at one time, and returns at that time.
 func (f *fleet) fireOnce(sections string, jobs int, keys string) (due time.Time) {
+	lead := f.lead(jobs)
 	f.serve(sections, "")
-	due, schedule := soon()
+	due, schedule := after(lead)
 	f.reconfigure(sections, jobList(jobs, same(keys+", schedule: '"+schedule+"'")))
 	time.Sleep(time.Until(due))
 	return due

@@ -13,8 +13,12 @@ import (
 	"github.com/solocron/solocron/scheduler/client"
 )
 
-// lead is how long running replicas are given to take on new jobs before those are due.
-const lead = 2 * time.Second
+// lead returns how long replicas need to take on so many jobs, with room to spare.
+// It goes by how fast the machine validates them, and so must come before serve.
+func (f *fleet) lead(jobs int) time.Duration {
+	f.configure("", jobList(jobs, notDue))
+	return time.Second + 10*timeOf(func() { f.call("validate") })
+}
 
 func same(keys string) func(int) string { return func(int) string { return keys } }
 

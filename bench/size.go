@@ -41,7 +41,7 @@ func (b *bench) size(scenarios []sizeScenario) {
 func (b *bench) fill(tb testing.TB, s sizeScenario) (bytes, runs int) {
 	const pace = 40 * time.Millisecond
 	f := b.newFleet(tb, oneRedis)
-	server := redisClients(tb, f.store)[0]
+	server, lead := redisClients(tb, f.store)[0], f.lead(s.jobs)
 	f.serve("", "")
 	f.awaitQuiet()
 	before := usedMemory(tb, server)
