@@ -121,6 +121,13 @@ func TestBadRequestsGetAJSONErrorThatNamesTheCause(t *testing.T) {
 	}
 }
 
+func TestABodySavedOnWindowsIsRead(t *testing.T) {
+	handler := Handler(Options{Client: offline(), Token: token})
+	for _, body := range []string{"\ufeff{}\r\n", "\xff\xfe{\x00}\x00"} {
+		answers(t, send(handler, "POST /api/v1/jobs/tick/pause", body), http.StatusOK)
+	}
+}
+
 func TestThePagesWorkUnderAPrefix(t *testing.T) {
 	operator := offline()
 	must(operator.Apply(t.Context(), job("a/b c", "@daily", "ok")))

@@ -14,6 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/solocron/solocron/internal/suggest"
 	"github.com/solocron/solocron/scheduler/client"
 )
@@ -146,7 +149,7 @@ func (e endpoint[In, Out]) read(w http.ResponseWriter, r *http.Request, in *In, 
 
 // readBody takes an empty body as an empty object.
 func readBody(body io.Reader, in any) error {
-	decoder := json.NewDecoder(body)
+	decoder := json.NewDecoder(transform.NewReader(body, unicode.BOMOverride(transform.Nop)))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(in)
 	if err == nil {

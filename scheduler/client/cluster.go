@@ -85,9 +85,9 @@ func (c *Client) look(ctx context.Context) (*cluster, error) {
 	case k.alive > 0: // what they run comes before what the caller's file says
 		k.ahead, k.behind = published, local
 	case len(local[0].jobs)+len(local[0].pools) > 0:
-		k.ahead = append(local, published...)
+		k.ahead = slices.Concat(local, published)
 	default:
-		k.ahead = append(published, local...)
+		k.ahead = slices.Concat(published, local)
 	}
 	k.newest = slices.Concat(k.ahead, k.behind)[0]
 	return k, nil

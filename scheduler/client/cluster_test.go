@@ -24,7 +24,7 @@ func TestReplicasAndLocksSayWhoHasWhat(t *testing.T) {
 		b := w.start(scheduler.Options{ID: "b", Table: table, Clock: func() time.Time { return time.Now().Add(time.Minute) }})
 		c := w.start(scheduler.Options{ID: "c", Table: table})
 		lock := must(locking.New(w.backend, locking.Owner("migration")).Lock(w.ctx, "schema"))
-		defer lock.Unlock()
+		defer func() { same(t, lock.Unlock(), nil) }()
 		until(time.Minute)
 		b.ReloadFailed(errors.New("line 3: bad"))
 		c.link.cut.Store(true)

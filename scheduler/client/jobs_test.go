@@ -40,7 +40,7 @@ func TestJobsAreFilteredSortedAndPaged(t *testing.T) {
 			`"last":{"status":"failed","finished_at":"2000-01-01T00:04:00Z","seconds":0,"error":"boom"},`+
 			`"last_success":null,"failures":2,"recent":["failed","failed"]}]`)
 
-		refused(t, errorOf(w.Jobs(w.ctx, client.JobQuery{State: "pased"})), client.ErrInvalid, `did you mean "paused"?`)
+		refused(t, errorOf(w.Jobs(w.ctx, client.JobQuery{State: "pauzed"})), client.ErrInvalid, `did you mean "paused"?`)
 		refused(t, errorOf(w.Jobs(w.ctx, client.JobQuery{Limit: -1})), client.ErrInvalid, "negative")
 		refused(t, errorOf(w.Describe(w.ctx, "dialy")), client.ErrNotFound, `did you mean "daily"?`)
 		refused(t, errorOf(w.Runs(w.ctx, client.RunQuery{Job: "aded"})), client.ErrNotFound, `did you mean "added"?`)
