@@ -3,86 +3,114 @@ package promises
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/solocron/solocron/locking/driver"
+	"github.com/solocron/solocron/scheduler/internal/plan"
 	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
+// An audit compares a job's history with what should be in it.
+type audit struct {
+	*checker
+	*job
+	erasedLedgers []ledger
+	callsOf       map[attempt][]*call
+}
+
 // checkHistory states promise 2: each firing is in the history once, and truly.
 func (c *checker) checkHistory(j *job) {
-	var erased []ledger
+	a := audit{checker: c, job: j, callsOf: map[attempt][]*call{}}
 	for _, reading := range c.Erased {
-		erased = append(erased, c.ledgerOf(j, reading[j.name]))
-	}
-	// missing is the promise's limit too: history that the store lost does not count.
-	missing := func(key attempt, written span) bool {
-		if len(j.attempts[key]) > 0 {
-			return false
-		}
-		if c.Erased != nil {
-			return !c.forgotten(written) && !slices.ContainsFunc(erased, func(l ledger) bool {
-				return slices.ContainsFunc(l.attempts[key], func(e entry) bool { return e.Status != state.Running })
-			})
-		}
-		return !c.erased(written)
-	}
-
-	paused, calls := c.paused(j), map[attempt][]*call{}
-	for _, run := range j.calls {
-		calls[attemptOf(run)] = append(calls[attemptOf(run)], run)
-	}
-	written := func(key attempt, due time.Time) span {
-		for _, run := range calls[key] {
-			if end := run.ran.until.Add(time.Second + c.Slack); !run.End.IsZero() && !c.outOfTouch(run.Replica, span{run.Start, end}) {
-				return span{due, end}
-			}
-		}
-		return span{due, c.End}
-	}
-	for _, e := range j.eras {
-		for due := range firings(e.Compiled, span{e.from, earlier(e.until, j.Record.Watermark.Time())}) {
-			key := attempt{state.Firing{Due: due}.ID(j.name), 1}
-			if !e.Paused && !paused.has(due.Time()) && !c.unknowable(e, due.Time()) && missing(key, written(key, due.Time())) {
-				c.report(NeverDropped, j.name, due.Time(), "the watermark has passed %s, which is not in the history", key.id)
-			}
-		}
-	}
-	for _, request := range j.requests {
-		key := attempt{state.Firing{Trigger: request.ID}.ID(j.name), 1}
-		if request.Action == state.ActionTrigger && !request.Done.IsZero() && missing(key, written(key, request.At.Time())) {
-			c.report(NeverDropped, j.name, request.Done, "%s was accepted, and is not in the history", key.id)
-		}
+		a.erasedLedgers = append(a.erasedLedgers, c.ledgerOf(j, reading[j.name]))
 	}
 	for _, run := range j.calls {
-		if key := attemptOf(run); run.Start.Before(c.End) && missing(key, written(key, run.ScheduledAt)) {
-			c.report(NeverDropped, j.name, run.Start, "%v is not in the history", run)
-		}
+		a.callsOf[attemptOf(run)] = append(a.callsOf[attemptOf(run)], run)
 	}
+	a.findFirings()
+	a.findTriggersAndCalls()
 	for key, entries := range j.attempts {
-		e := entries[0]
-		if c.turns(j, e.Due.Time()) > 1 {
-			continue // a backfill's attempts cannot be told from the others
-		}
-		if len(entries) > 1 && !c.forgotten(span{e.Due.Time().Add(-driver.HealingWindow), c.End}) {
-			c.report(NeverDropped, j.name, e.Due.Time(), "attempt %d of %s is in the history as %v and again as %v", key.number, key.id, e.Status, entries[1].Status)
-		}
-		if wrong := c.untrue(j, e, calls[key]); wrong != "" {
-			c.report(NeverDropped, j.name, e.At.Time(), "attempt %d of %s is in the history as %v (%s), but %s", key.number, key.id, e.Status, e.Reason, wrong)
-		}
-		if next := (attempt{key.id, key.number + 1}); j.owesAnother(e) && missing(next, span{e.At.Time(), c.End}) {
-			c.report(NeverDropped, j.name, e.At.Time(), "attempt %d of %s was lost and never rerun, with on_lost: rerun", key.number, key.id)
+		if c.turns(j, entries[0].Due.Time()) == 1 { // a backfill's attempts cannot be told from the others
+			a.verify(key, entries)
 		}
 	}
 }
 
-// owesAnother reports whether on_lost must follow an entry with another attempt.
+func (a *audit) findFirings() {
+	paused := a.paused(a.job)
+	for i, e := range a.eras {
+		until := e.until
+		if next := a.eras[min(i+1, len(a.eras)-1)]; !e.deleted && next.Timing == e.Timing && next.length() > 0 {
+			until = later(until, next.from) // whichever was followed meanwhile, the firings are the same
+		}
+		for due := range firings(e.Compiled, span{e.from, earlier(until, a.Record.Watermark.Time())}) {
+			key := attempt{state.Firing{Due: due}.ID(a.name), 1}
+			if !e.Paused && !paused.has(due.Time()) && a.missing(key, due.Time()) && !a.unknowable(e, due.Time()) {
+				a.report(NeverDropped, a.name, due.Time(), "the watermark has passed %s, which is not in the history", key.id)
+			}
+		}
+	}
+}
+
+func (a *audit) findTriggersAndCalls() {
+	for _, request := range a.requests {
+		key := attempt{state.Firing{Trigger: request.ID}.ID(a.name), 1}
+		if request.Action == state.ActionTrigger && !request.Done.IsZero() && a.missing(key, request.At.Time()) {
+			a.report(NeverDropped, a.name, request.Done, "%s was accepted, and is not in the history", key.id)
+		}
+	}
+	for _, run := range a.job.calls {
+		if run.Start.Before(a.End) && a.missing(attemptOf(run), run.ScheduledAt) {
+			a.report(NeverDropped, a.name, run.Start, "%v is not in the history", run)
+		}
+	}
+}
+
+// missing allows for the promise's limit: history that the store lost.
+func (a *audit) missing(key attempt, since time.Time) bool {
+	if len(a.attempts[key]) > 0 {
+		return false
+	}
+	written := span{since, a.End}
+	for _, run := range a.callsOf[key] {
+		if end := run.ran.until.Add(time.Second + a.Slack); !run.End.IsZero() && !a.outOfTouch(run.Replica, span{run.Start, end}) {
+			written.until = end
+		}
+	}
+	if a.Erased == nil {
+		return !a.erased(written)
+	}
+	return !a.forgotten(written) && !slices.ContainsFunc(a.erasedLedgers, func(l ledger) bool {
+		return slices.ContainsFunc(l.attempts[key], func(e entry) bool { return e.Status != state.Running })
+	})
+}
+
+func (a *audit) verify(key attempt, entries []entry) {
+	e := entries[0]
+	complain := func(but string) {
+		a.report(NeverDropped, a.name, e.At.Time(), "attempt %d of %s is in the history as %v (%s), but %s", key.number, key.id, e.Status, e.Reason, but)
+	}
+	if len(entries) > 1 && !a.forgotten(span{e.Due.Time().Add(-driver.HealingWindow), a.End}) {
+		complain("again as " + entries[1].Status.String())
+	}
+	if wrong := a.untrue(a.job, e, a.callsOf[key]); wrong != "" {
+		complain(wrong)
+	}
+	if a.owesAnother(e) && a.missing(attempt{key.id, key.number + 1}, e.At.Time().Add(-a.moment())) {
+		complain("the attempt that must follow is not")
+	}
+}
+
+// owesAnother reports whether retry or on_lost must follow an entry with another attempt.
 func (j *job) owesAnother(e entry) bool {
-	const fewReruns = 5
 	stoppable := j.any(func(def *spec.Compiled) bool { return def.Overlap == spec.OverlapReplace }) ||
-		slices.ContainsFunc(j.requests, func(r Request) bool { return r.Action == state.ActionCancel })
-	return e.Status == state.Lost && e.Attempt > 0 && e.Attempt <= fewReruns && j.all(reruns) && !stoppable
+		slices.ContainsFunc(j.requests, func(r Request) bool {
+			return r.Action == state.ActionCancel || r.Action == state.ActionPause || r.Action == state.ActionReset
+		})
+	return e.Status == state.Failed && strings.Contains(e.Reason, "will retry") ||
+		e.Status == state.Lost && e.Attempt > 0 && e.Attempt <= plan.MaxReruns && j.all(reruns) && !stoppable
 }
 
 // untrue says what is wrong with an entry, given the calls of its attempt.

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -23,43 +24,74 @@ type obstacles struct {
 	busy, closed cover
 	// tight is when any replica, or the job's pool, was short of room.
 	tight cover
+	// any is busy, closed and every fault.
+	any   cover
 	lease time.Duration
 }
 
 // checkTimes states promises 6 and 7.
 func (c *checker) checkTimes(j *job) {
-	starts := map[string]time.Time{}
+	starts := map[attempt]time.Time{}
 	for _, run := range slices.Backward(j.calls) {
-		starts[run.RunID] = run.Start
+		starts[attemptOf(run)] = run.Start
 	}
-	faults := c.during("", Crash, Stop, Freeze, Cut, Skew, DataLoss, ClockBack)
 	for _, e := range j.eras {
 		o := c.obstaclesOf(j, e)
-		excused := coverOf(o.busy, o.closed, faults)
 		for firing := range firings(e.Compiled, e.span) {
-			id, due := state.Firing{Due: firing}.ID(j.name), plan.DueAt(e.Compiled, firing).Time()
-			decided, began := starts[id]
-			if entries := j.first(id); !began && len(entries) > 0 {
-				decided = entries[0].At.Time()
-			} else if !began && firing <= j.Record.Watermark {
-				continue // promise 2 answers for it
-			} else if !began {
-				decided = c.End
+			key, due := attempt{state.Firing{Due: firing}.ID(j.name), 1}, plan.DueAt(e.Compiled, firing).Time()
+			decided, began := starts[key]
+			if !began {
+				decided = c.decided(j, key, firing, due)
 			}
-			wait := span{due, earlier(decided, e.until)}
-			if !began && c.erased(wait) {
-				continue // it may have been decided before
+			wait, onTime := span{due, earlier(decided, e.until)}, span{firing.Time(), due.Add(lateness + c.Slack)}
+			if decided.IsZero() || c.sticks(j, &o, key.id, wait) {
+				continue
 			}
-			if i := slices.IndexFunc(excused.gaps(wait), func(s span) bool { return s.length() > o.lease+recovery+c.Slack }); i >= 0 {
-				gap := excused.gaps(wait)[i]
-				c.report(NothingSticks, j.name, gap.from, "%s was still undecided at %s, with nothing in its way since %s", id, clock(gap.until), clock(gap.from))
-				break
-			}
-			if wait.length() > lateness+c.Slack && c.shouldBePunctual(j, e, &o, span{firing.Time(), due.Add(lateness)}) {
-				c.report(CostsLittle, j.name, due, "%s had not begun %v after it was due", id, wait.length())
+			if (!began || decided.After(onTime.until)) && e.has(onTime.until) && c.shouldBePunctual(j, e, &o, onTime) {
+				c.report(CostsLittle, j.name, due, "%s had not begun %v after it was due, with nothing in its way", key.id, max(wait.length(), lateness))
 			}
 		}
+		c.checkLeftovers(j, e, &o)
 		c.checkTakeovers(j, e, &o)
+	}
+}
+
+// decided returns when a firing that never began was dealt with, or zero if there is no telling.
+func (c *checker) decided(j *job, key attempt, firing state.Time, due time.Time) time.Time {
+	at := c.End
+	if entries := j.first(key.id); len(entries) > 0 {
+		at = entries[0].At.Time()
+	} else if firing <= j.Record.Watermark {
+		return time.Time{} // promise 2 answers for it
+	}
+	if c.erased(span{due, at}) {
+		return time.Time{}
+	}
+	return at
+}
+
+// sticks reports a wait that has too long a stretch with no fault and no other excuse.
+func (c *checker) sticks(j *job, o *obstacles, what string, wait span) bool {
+	for _, gap := range o.any.gaps(wait) {
+		if gap.length() > o.lease+recovery+c.Slack {
+			if !j.stuck { // all that follows sticks too
+				c.report(NothingSticks, j.name, gap.from, "%s was still undecided at %s, with nothing in its way since %s", what, clock(gap.until), clock(gap.from))
+			}
+			j.stuck = true
+			return true
+		}
+	}
+	return false
+}
+
+// checkLeftovers looks for retries, triggers, lost runs and backfills that the record still waits for.
+func (c *checker) checkLeftovers(j *job, e era, o *obstacles) {
+	since := func(at state.Time) span { return span{later(at.Time(), e.from), e.until} }
+	for _, run := range slices.Concat(j.Record.Active, j.Record.Pending) {
+		c.sticks(j, o, fmt.Sprintf("attempt %d of %s", run.Attempt, run.ID(j.name)), since(max(run.Ready, run.Started)))
+	}
+	if j.Record.Backfill.At != 0 {
+		c.sticks(j, o, "a backfill", since(j.Record.Backfill.At))
 	}
 }
 
@@ -133,6 +165,7 @@ func (c *checker) obstaclesOf(j *job, e era) obstacles {
 	if e.Paused {
 		o.closed = cover{e.span}
 	}
+	o.any = coverOf(o.busy, o.closed, c.during("", Crash, Stop, Freeze, Cut, Skew, DataLoss, ClockBack))
 	return o
 }
 

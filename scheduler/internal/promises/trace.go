@@ -41,6 +41,8 @@ type Job struct {
 	// From and Until bound the time in which the cluster surely followed this
 	// definition. From is once a replica that has it is ready; no Until is the end.
 	From, Until time.Time
+	// Deleted says that the job may have ceased to exist at Until.
+	Deleted bool
 }
 
 // A Replica is one process. A restart makes another, with a new Name.

@@ -40,6 +40,16 @@ func (w *world) retire(name string, at time.Time) {
 	})
 }
 
+// remove ends the dynamic job's eras for good.
+func (w *world) remove(at time.Time) {
+	w.retire(dynamicJob, at)
+	w.locked(func() {
+		for _, e := range w.eras {
+			e.Deleted = e.Deleted || e.Spec.Name == dynamicJob
+		}
+	})
+}
+
 func (w *world) expect(job definition) { w.await(w.define(job)) }
 
 // await begins an era once the job's record has its timing, or should long have had it.
@@ -218,7 +228,7 @@ func (w *world) manageDynamic(d dice) {
 	job := drawJob(d, dynamicJob)
 	for version := range 1 + d.IntN(3) {
 		if version > 0 && d.oneIn(3) {
-			w.retire(dynamicJob, w.read()[dynamicJob].Record.Watermark.Time()) // its overdue firings go with it
+			w.remove(w.read()[dynamicJob].Record.Watermark.Time()) // its overdue firings go with it
 			w.order("delete the dynamic job", func(ctx context.Context, c *client.Client) error { return failure(c.Delete(ctx, dynamicJob)) })
 		} else {
 			w.retire(dynamicJob, time.Now())
@@ -243,6 +253,6 @@ func (w *world) doubtDynamic() {
 		})
 	})
 	if !sure {
-		w.retire(dynamicJob, time.Now())
+		w.remove(time.Now())
 	}
 }

@@ -38,10 +38,15 @@ func (w *world) drawTrouble(d dice) {
 			troubles = append(troubles, change)
 		}
 	}
-	w.at(troubleUntil/2, func() {})
+	until := troubleUntil
+	if d.oneIn(25) { // long enough for the janitor to come by, and for requests and their receipts to lapse
+		until = 150 * second
+		troubles = append(troubles, (*world).operate)
+	}
+	w.at(until/2, func() {})
 	for i, begin := range troubles {
 		// Most firings are on the second, and most races are just around them.
-		when := d.between(calmUntil, troubleUntil).Truncate(pick(d, second, 5*second))
+		when := d.between(calmUntil, until).Truncate(pick(d, second, 5*second))
 		when = max(when, calmUntil) + pick(d, d.between(-2*ms, 4*ms), d.between(0, second))
 		w.at(when, func() { begin(w, diceFor(w.seed, "trouble", int64(i))) })
 	}
@@ -133,7 +138,9 @@ func (w *world) harass(d dice) {
 	}
 }
 
-func (w *world) outage(d dice) { w.cut("", &w.outages, drawLength(d), pick(d, refused, lostRequest, stalled)) }
+func (w *world) outage(d dice) {
+	w.cut("", &w.outages, drawLength(d), pick(d, refused, lostRequest, stalled))
+}
 
 func (w *world) cut(replica string, cuts *[]*cut, length time.Duration, mishaps ...mishap) {
 	note := fmt.Sprint(slices.Compact(slices.Clone(mishaps)))
