@@ -170,3 +170,21 @@ func TestOrdersGivenWhileNoReplicaIsAliveLeaveNoGapInTheHistory(t *testing.T) {
 		w.wantHistory("j", "1s-2s missed, 3s-4s missed")
 	})
 }
+
+func TestAReplicaThatStopsBeforeItHasHealedTheStoreSaysNoGoodbye(t *testing.T) {
+	simulate(t, func(w *world) {
+		a := w.start("a", job("j", "@every 10s"))
+		w.pass(9 * time.Second)
+		snapshot := w.memory.Snapshot()
+		w.pass(750 * time.Millisecond)
+		a.link.cut.Store(true)
+		w.memory.Revert(snapshot)
+		w.pass(5 * time.Second)
+		a.link.cut.Store(false)
+		a.stop()
+		w.start("b", job("j", "@every 10s"))
+		w.pass(time.Second)
+		w.wantRuns("j", 10)
+		w.wantHistory("j", "10s lost")
+	})
+}

@@ -144,9 +144,16 @@ func (s *Session) leave(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	op := state.Swap(key, entries[0].Version, nil)
-	if op.Notify = true; entries[0].Holder != "" {
-		op.Kind, op.Holder = driver.Release, entries[0].Holder
+	version := entries[0].Version
+	if holder := entries[0].Holder; holder != "" {
+		s.store.Apply(ctx, []driver.Op{{Kind: driver.Release, Key: key, Holder: holder, Notify: true}})
+		version = version.Next()
 	}
-	s.store.Apply(ctx, []driver.Op{op})
+	// A goodbye says that the store has all that the replica did, so it must not
+	// reach a store that has lost data since the replica last healed it.
+	if status, err := s.store.Status(ctx); err == nil && state.TimeOf(status.Epoch) == s.self.Epoch {
+		goodbye := state.Swap(key, version, nil)
+		goodbye.Epoch, goodbye.Notify = status.Epoch, true
+		s.store.Apply(ctx, []driver.Op{goodbye})
+	}
 }
