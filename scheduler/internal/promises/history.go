@@ -174,11 +174,18 @@ func (c *checker) paused(j *job) cover {
 		s := span{pause.At.Time(), c.End}
 		for _, resume := range j.requests {
 			after := resume.At.Time().After(cmp.Or(pause.Done, c.End))
-			if resume.Action == state.ActionResume && after && !resume.Done.IsZero() && !c.forgotten(resume.pending(c.End)) {
+			if resume.Action == state.ActionResume && after && !resume.Done.IsZero() && !c.undone(j, resume.pending(c.End)) {
 				s.until = earlier(s.until, resume.Done.Add(c.Slack))
 			}
 		}
 		spans = append(spans, s)
 	}
 	return coverOf(spans)
+}
+
+// undone reports whether the store lost an order, and no replica could put it back.
+func (c *checker) undone(j *job, order span) bool {
+	return c.forgotten(order) || c.erased(order) && j.any(func(def *spec.Compiled) bool {
+		return c.unstaffed(def).meets(order) || c.during("", Cut, Freeze).meets(order)
+	})
 }

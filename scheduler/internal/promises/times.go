@@ -22,6 +22,8 @@ type obstacles struct {
 	// busy is when the job was at work, and closed when there was no room or no
 	// replica for it, or it was paused.
 	busy, closed cover
+	// noRoom is when its pool, or every replica, was full.
+	noRoom cover
 	// tight is when any replica, or the job's pool, was short of room.
 	tight cover
 	// any is busy, closed and every fault.
@@ -100,7 +102,7 @@ func (c *checker) checkLeftovers(j *job, e era, o *obstacles) {
 func (c *checker) shouldBePunctual(j *job, e era, o *obstacles, wait span) bool {
 	recently := wait.widen(o.lease+recovery, 0)
 	return !o.busy.meets(wait.widen(c.moment(), 0)) && !o.tight.meets(wait.widen(c.moment(), 0)) &&
-		!o.closed.meets(wait.widen(c.moment(), 0)) && e.from.Before(wait.from.Add(-c.moment())) && c.oneFailure(recently) && !c.erased(recently) &&
+		!o.closed.meets(wait.widen(c.moment(), 0)) && e.from.Before(wait.from.Add(-c.moment())) && c.oneFailure(recently) && !c.erased(recently.widen(0, o.lease+takeover)) &&
 		!slices.ContainsFunc(j.requests, func(r Request) bool { return r.pending(c.End).meets(wait) })
 }
 
@@ -119,7 +121,7 @@ func (c *checker) checkTakeovers(j *job, e era, o *obstacles) {
 		wait := span{crashes[0].From, crashes[0].From.Add(j.lease + takeover + c.Slack)}
 		found := j.attempts[attemptOf(run)][0].At.Time()
 		if found.After(wait.until) && e.has(wait.from) && e.has(wait.until) && c.oneFailure(wait.widen(o.lease+recovery, 0)) &&
-			!c.unstaffed(e.Compiled).meets(wait) && !c.erased(wait) {
+			!c.unstaffed(e.Compiled).meets(wait) && !o.noRoom.has(wait.until) && !c.erased(wait) {
 			c.report(CostsLittle, j.name, wait.from, "%v was taken over %v after its replica died", run, found.Sub(wait.from))
 		}
 	}
@@ -161,7 +163,8 @@ func (c *checker) obstaclesOf(j *job, e era) obstacles {
 			}
 		}
 	}
-	o.closed, o.tight = coverOf(noRoom, poolFull, c.paused(j)), coverOf(tight, lostInPool)
+	o.noRoom = coverOf(noRoom, poolFull)
+	o.closed, o.tight = coverOf(o.noRoom, c.paused(j)), coverOf(tight, lostInPool)
 	if e.Paused {
 		o.closed = cover{e.span}
 	}

@@ -170,6 +170,10 @@ func (p *process) handle(ctx context.Context, run *jobs.Run, work work) error {
 		Job: run.Job, RunID: run.ID, Version: work.Version, ScheduledAt: run.ScheduledAt, Attempt: run.Attempt, Token: run.Token, Replica: p.Name,
 	}
 	p.record(func(now time.Time) { call.Start, p.world.calls = now, append(p.world.calls, call) })
+	select {
+	case p.world.begun <- p:
+	default:
+	}
 	d := diceFor(p.world.seed, run.ID, int64(run.Attempt))
 	select {
 	case <-time.After(d.between(0, work.Longest)):

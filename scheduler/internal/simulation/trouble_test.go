@@ -15,7 +15,7 @@ type trouble func(w *world, d dice)
 var (
 	faults = []trouble{
 		(*world).crash, (*world).stop, (*world).freeze, (*world).cutOff, (*world).harass, (*world).outage,
-		(*world).skewClock, (*world).loseData, (*world).loseDataAndReplica, (*world).crash,
+		(*world).skewClock, (*world).loseData, (*world).loseDataAndReplica, (*world).loseDataAndReplica, (*world).crash, (*world).cutOff,
 	}
 	changes = []trouble{(*world).deploy, (*world).operate, (*world).operate, (*world).manageDynamic}
 )
@@ -56,8 +56,19 @@ func drawLength(d dice) time.Duration {
 	return d.between(10*ms, pick(d, 300*ms, 2*second, 8*second, 8*second, 16*second))
 }
 
-// strike does something to a live replica, if there is one.
+// strike does something to a live replica, if there is one. Half the time it
+// lies in wait for one that has just begun a run.
 func (w *world) strike(d dice, do func(*process)) {
+	if d.oneIn(2) {
+		select {
+		case p := <-w.begun:
+			if time.Sleep(d.between(0, pick(d, ms, 80*ms))); slices.Contains(w.live(), p) {
+				do(p)
+				return
+			}
+		case <-time.After(5 * second):
+		}
+	}
 	if live := w.live(); len(live) > 0 {
 		do(pick(d, live...))
 	}

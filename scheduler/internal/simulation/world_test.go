@@ -27,6 +27,8 @@ type world struct {
 	seed  uint64
 	store *memory.Store
 	began time.Time
+	// begun offers each replica that begins a run to whoever is waiting for one.
+	begun chan *process
 	// over ends with the trial. All that is under way then must finish.
 	over context.Context
 	// plot is the faults and operators that are under way, and rest everything else.
@@ -46,6 +48,7 @@ type world struct {
 
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{T: t, seed: seed, scenario: drawScenario(diceFor(seed, "scenario", 0)), store: memory.New(), current: map[string]*process{}}
+	w.begun = make(chan *process)
 	w.store.Revert(memory.Snapshot{}) // gives it an epoch, as a real store has
 	time.Sleep(time.Minute)
 	w.began = time.Now()
