@@ -85,7 +85,7 @@ type comparison struct {
 }
 
 func (b *bench) firings(scenarios []firingScenario) {
-	b.table("Lateness is from the due time to the handler's first line. CPU is per firing, of all servers and of all replicas. "+
+	b.table("Lateness is from the due time to the handler's first line. CPU is per firing that ran, of all servers and of all replicas. "+
 		"RSS is the largest replica's. The busiest replica's runs are given against an even share.",
 		"Scenario", "Scheduler", "Firings", "Extra runs", "Missed", "p50 ms", "p99 ms", "Store µs", "Replicas µs", "RSS MiB", "Busiest")
 	var comparisons []comparison

@@ -27,7 +27,8 @@ type idleResult struct {
 	validate, start, reload time.Duration
 	// cost is per second, and of the replicas' the mean.
 	cost cost
-	rss  int
+	// Of the replicas, one has reloaded and the others have not.
+	freshRSS, reloadedRSS int
 }
 
 // notDue returns the keys of a job that fires in about half a year, at a time of its own.
@@ -39,7 +40,7 @@ func notDue(job int) string {
 func (b *bench) idle(scenarios []idleScenario) {
 	b.table("Jobs that are not due. Start and reload are one replica's, until it runs a job that came with the file. "+
 		"CPU is of one core, with three replicas, over twice the window.",
-		"Scenario", "Validate ms", "Start ms", "Reload ms", "CPU % per replica", "Store CPU %", "RSS MiB")
+		"Scenario", "Validate ms", "Start ms", "Reload ms", "CPU % per replica", "Store CPU %", "RSS MiB", "RSS MiB after reloads")
 	for _, s := range scenarios {
 		results := repeat(b, s.title, func(tb testing.TB) idleResult { return b.rest(tb, s) })
 		if len(results) == 0 {
@@ -52,7 +53,8 @@ func (b *bench) idle(scenarios []idleScenario) {
 			millis(median(results, func(r idleResult) time.Duration { return r.reload })),
 			figure(median(results, func(r idleResult) float64 { return in(percent, r.cost.replicas) })),
 			figure(median(results, func(r idleResult) float64 { return in(percent, r.cost.store) })),
-			mebibytes(median(results, func(r idleResult) int { return r.rss })))
+			mebibytes(median(results, func(r idleResult) int { return r.freshRSS })),
+			mebibytes(median(results, func(r idleResult) int { return r.reloadedRSS })))
 	}
 }
 
@@ -74,7 +76,8 @@ func (b *bench) rest(tb testing.TB, s idleScenario) (r idleResult) {
 	f.awaitQuiet()
 	seconds := 2 * b.window / time.Second
 	spent := f.costOf(2 * b.window)
-	r.cost, r.rss = cost{spent.store / seconds, spent.replicas / seconds / replicas}, f.replicas.rss(tb)
+	r.cost = cost{spent.store / seconds, spent.replicas / seconds / replicas}
+	r.reloadedRSS, r.freshRSS = f.replicas[:1].rss(tb), f.replicas[1:].rss(tb)
 	return r
 }
 

@@ -20,8 +20,8 @@ type sizeScenario struct {
 var sizeScenarios = []sizeScenario{
 	{label{"new", "never run"}, 10_000, 0},
 	{label{"one-run", "one run"}, 10_000, 1},
-	{label{"100-runs", "100 runs"}, 1000, 100},
-	{label{"200-runs", "200 runs, of which 100 are kept"}, 1000, 200},
+	{label{"100-runs", "100 runs"}, 500, 100},
+	{label{"200-runs", "200 runs, of which 100 are kept"}, 500, 200},
 }
 
 const keptRuns = 100
