@@ -188,3 +188,28 @@ func TestAReplicaThatStopsBeforeItHasHealedTheStoreSaysNoGoodbye(t *testing.T) {
 		w.wantHistory("j", "10s lost")
 	})
 }
+
+func TestAHolderThatLostItsLockDecidesNothingAboutLaterFirings(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = func(ctx context.Context, run *jobs.Run) error {
+			if run.Replica == "a" && run.ScheduledAt.Equal(w.at(10).Time()) {
+				time.Sleep(12 * time.Second) // deaf to its context
+			}
+			return nil
+		}
+		j := job("j", "@every 10s")
+		j.Overlap, j.Lease = spec.OverlapQueue, 3*time.Second
+		a := w.start("a", j)
+		w.pass(10 * time.Second)
+		b := w.start("b", j)
+		snapshot := w.memory.Snapshot()
+		a.link.cut.Store(true)
+		w.pass(10 * time.Second)
+		b.kill()
+		w.memory.Revert(snapshot)
+		a.link.cut.Store(false)
+		w.pass(11 * time.Second)
+		w.wantRuns("j", 10, 20, 30)
+		w.wantHistory("j", "10s lost, 20s lost, 30s succeeded")
+	})
+}

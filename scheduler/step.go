@@ -71,7 +71,14 @@ func (l *loop) decide(j *job) {
 	if j.hold != nil {
 		input.Attempts, input.Checkpoint = j.hold.reports(), j.hold.checkpoint()
 	}
+	lost := j.hold != nil && j.hold.lost()
+	if lost { // another replica may have dealt with everything since, even if the store has forgotten that
+		input.Standing, input.Requests = plan.Retired, nil
+	}
 	decision := plan.Decide(&input)
+	if lost {
+		decision.Wake = l.now
+	}
 	if next := decision.Record.Encode(); input.Checkpoint != nil || !bytes.Equal(next, j.entry.Record) {
 		l.commit(j, &decision, next)
 	} else {
