@@ -10,6 +10,10 @@ import (
 // carry out until the store is set up differently. Repeating it does not help.
 var ErrUnsafe = errors.New("the store is not safe for locks")
 
+// ErrDamaged is wrapped by the error of an operation on a key whose stored value
+// is not an entry. The value is left as it is.
+var ErrDamaged = errors.New("the stored entry is damaged")
+
 // A Key names an entry. Both parts may be any text.
 type Key struct{ Space, Name string }
 

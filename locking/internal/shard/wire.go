@@ -2,7 +2,6 @@ package shard
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -11,7 +10,7 @@ import (
 )
 
 // ErrDamaged is the error for a stored value that is not an entry.
-var ErrDamaged = errors.New("the stored entry is damaged; repair or delete it in Redis")
+var ErrDamaged = fmt.Errorf("%w; repair or delete it in Redis", driver.ErrDamaged)
 
 // Kind is the kind of a Command.
 type Kind uint8

@@ -34,6 +34,25 @@ func NewStore(backend driver.Backend, namespace string) *Store {
 // JobKey returns the key of a job's lock, record and history.
 func (s *Store) JobKey(job string) driver.Key { return driver.Key{Space: s.Jobs, Name: job} }
 
+// Apply is the backend's, except that an entry that is damaged is answered as a
+// record that is, to a read and to any operation on a job. It then stops only
+// what it belongs to, and is not taken for a store that does not answer.
+func (s *Store) Apply(ctx context.Context, ops []driver.Op) []driver.Result {
+	results := s.Backend.Apply(ctx, ops)
+	for i := range results {
+		if !errors.Is(results[i].Err, driver.ErrDamaged) {
+			continue
+		}
+		unreadable := driver.Entry{Record: []byte{0}}
+		if ops[i].Kind == driver.Get {
+			results[i] = driver.Result{Answer: driver.Applied, Entry: unreadable}
+		} else if ops[i].Key.Space == s.Jobs {
+			results[i] = driver.Result{Answer: driver.Refused, Entry: unreadable}
+		}
+	}
+	return results
+}
+
 // Hints delivers the hints about a space until ctx ends. It never delivers if
 // the backend has none.
 func (s *Store) Hints(ctx context.Context, space string) <-chan driver.Hint {
