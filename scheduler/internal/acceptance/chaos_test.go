@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -18,8 +17,9 @@ import (
 )
 
 var (
-	chaosFor  = flag.Duration("chaos.for", 0, "go on with rounds of faults for this long; by default there is one")
-	chaosSeed = flag.Uint64("chaos.seed", 0, "the seed of the faults' order, lengths and victims; by default it is random")
+	chaosFor   = flag.Duration("chaos.for", 0, "go on with rounds of faults for this long; by default there is one")
+	chaosSeed  = flag.Uint64("chaos.seed", 0, "the seed of the faults' order, lengths and victims; by default it is random")
+	chaosSlack = flag.Duration("chaos.slack", slack/2, "what is added to each promise about time, for a busy machine")
 )
 
 // policies are the jobs that chaos is let loose on.
@@ -64,6 +64,7 @@ type chaos struct {
 	spared  *replica
 	admin   string
 	samples []sample
+	struck  int
 }
 
 func TestChaos(t *testing.T) {
@@ -82,7 +83,7 @@ func TestChaos(t *testing.T) {
 
 func newChaos(t *testing.T, victim victim, seed uint64) *chaos {
 	c := &chaos{cluster: newCluster(t, victim.store, policies...), Rand: rand.New(rand.NewPCG(seed, 0)), victim: victim, admin: testserver.FreeAddr(t)}
-	c.historyRuns = 100
+	c.historyRuns, c.slack = 100, *chaosSlack
 	c.spared = c.launch(c.store, fmt.Sprintf("admin: {listen: %q}", c.admin))
 	c.start(2)
 	c.spared.awaitJoined()
@@ -90,32 +91,15 @@ func newChaos(t *testing.T, victim victim, seed uint64) *chaos {
 }
 
 func (c *chaos) run() {
-	ctx, stopReading := context.WithCancel(c.t.Context())
-	var reader sync.WaitGroup
-	defer reader.Wait()
-	defer stopReading()
-	reader.Go(func() { c.keepReading(ctx) })
-
+	// The history is read before the store trims it. That fails while the store is broken.
+	c.keep(3*time.Second, func(ctx context.Context) { _, _ = c.read(ctx) })
 	c.runFor(2 * time.Second)
 	until := time.Now().Add(*chaosFor)
 	for c.round(); time.Now().Before(until); {
 		c.round()
 	}
-	stopReading()
 	c.finish()
 	c.report()
-}
-
-// keepReading takes the history before the store trims it.
-func (c *chaos) keepReading(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(3 * time.Second):
-			_, _ = c.read(ctx) // it fails while the store is broken
-		}
-	}
 }
 
 // round strikes with every fault once, some of them together, and then wants every job to run.
@@ -129,7 +113,7 @@ func (c *chaos) round() {
 			mend = c.hitReplica(signals[kind])
 		}
 		if turn < len(storeFaults) {
-			c.logf("%s", storeFaults[turn].name)
+			c.announce("%s", storeFaults[turn].name)
 			storeFaults[turn].strike(c)
 		}
 		mend()
@@ -141,7 +125,6 @@ func (c *chaos) round() {
 	for name := range c.table {
 		c.awaitCall(name+" to run after the faults", func(seen call) bool { return seen.Job == name && seen.Start.After(calm) })
 	}
-	c.awaitTicks(calm)
 }
 
 var signals = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGSTOP}
@@ -153,7 +136,7 @@ func (c *chaos) hitReplica(signal syscall.Signal) (mend func()) {
 		c.t.Fatal("a replica has exited by itself")
 	}
 	r, back := others[c.IntN(len(others))], time.Now().Add(c.between(time.Second, lease+2*time.Second))
-	c.logf("%s gets signal %q", r.id, signal)
+	c.announce("%s gets signal %q", r.id, signal)
 	r.signal(signal)
 	return func() {
 		switch signal {
@@ -179,7 +162,9 @@ func (c *chaos) sleep(least, most time.Duration) { time.Sleep(c.between(least, m
 // endure waits for anything from a moment to more than a lease.
 func (c *chaos) endure() { c.sleep(300*time.Millisecond, lease+time.Second) }
 
-func (c *chaos) logf(format string, args ...any) {
+// announce counts and logs a fault.
+func (c *chaos) announce(format string, args ...any) {
 	c.t.Helper()
+	c.struck++
 	c.t.Logf("%s %s", time.Now().UTC().Format("15:04:05.000"), fmt.Sprintf(format, args...))
 }

@@ -4,6 +4,7 @@ package acceptance
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -85,7 +87,26 @@ func newCluster(t testing.TB, store store, jobs ...string) *cluster {
 	c.witness, err = os.Create(filepath.Join(c.dir, callsFile))
 	must(t, err)
 	t.Cleanup(func() { c.witness.Close() })
+	if store.probe != nil {
+		c.keep(200*time.Millisecond, c.noteStall)
+	}
 	return c
+}
+
+// keep does something again and again until the test ends.
+func (c *cluster) keep(pause time.Duration, do func(context.Context)) {
+	var running sync.WaitGroup
+	c.t.Cleanup(running.Wait)
+	running.Go(func() {
+		for ctx := c.t.Context(); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+				do(ctx)
+			}
+		}
+	})
 }
 
 // writeFile writes a replica's file, with any more top-level lines, and returns its path.

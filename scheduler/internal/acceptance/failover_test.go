@@ -227,7 +227,7 @@ func TestRedisReturnsFromAnOldSnapshotToNewReplicas(t *testing.T) {
 
 func TestEtcdsLeaderIsKilled(t *testing.T) {
 	t.Parallel()
-	servers := testserver.StartEtcd(t, testserver.EtcdConfig{Members: 3})
+	servers := startEtcd(t, 3)
 	c, long := underWay(t, onEtcd(t, servers))
 	leader, ended := servers.Leader(), c.outage("")
 	leader.Kill()
@@ -240,7 +240,7 @@ func TestEtcdsLeaderIsKilled(t *testing.T) {
 
 func TestEtcdLosesItsQuorumAndRegainsIt(t *testing.T) {
 	t.Parallel()
-	servers := testserver.StartEtcd(t, testserver.EtcdConfig{Members: 3})
+	servers := startEtcd(t, 3)
 	c, long := underWay(t, onEtcd(t, servers))
 	followers, ended := servers.Followers(), c.outage("")
 	for _, member := range followers {

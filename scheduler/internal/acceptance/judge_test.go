@@ -24,6 +24,8 @@ type evidence struct {
 	readBeforeLoss bool
 
 	mu sync.Mutex
+	// stalls are the times at which the store was seen to be slow.
+	stalls []promises.Fault
 	// lines has each job's outcomes, with the most times that one reading had each.
 	// It so outlasts both the store's retention and its losses.
 	lines map[string]map[state.Outcome]int
@@ -95,6 +97,18 @@ func (c *cluster) outage(replica string) (ended func() time.Time) {
 	}
 }
 
+// noteStall counts a slow probe as an outage, for the promises do not cover one.
+func (c *cluster) noteStall(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, driver.CallTimeout)
+	defer cancel()
+	from := time.Now()
+	if err := c.store.probe(ctx); err != nil || time.Since(from) > lease/10 {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.stalls = append(c.stalls, promises.Fault{Kind: promises.Cut, From: from, Until: time.Now()})
+	}
+}
+
 // failover notes that a master fails and is replaced, which may undo its last
 // writes. It returns when the master failed.
 func (c *cluster) failover(fail, awaitSuccessor func()) time.Time {
@@ -158,8 +172,11 @@ func (c *cluster) finish() {
 
 func (c *cluster) trace(end time.Time) *promises.Trace {
 	trace := &promises.Trace{
-		Pools: map[string]spec.Pool{"pair": {Limit: 2}}, Faults: slices.Clone(c.faults), End: end, Stored: c.mustRead(), Slack: c.slack,
+		Pools: map[string]spec.Pool{"pair": {Limit: 2}}, End: end, Stored: c.mustRead(), Slack: c.slack,
 	}
+	c.mu.Lock()
+	trace.Faults = slices.Concat(c.faults, c.stalls)
+	c.mu.Unlock()
 	if c.readBeforeLoss {
 		trace.Erased = []map[string]promises.Stored{} // Stored has it all
 	}

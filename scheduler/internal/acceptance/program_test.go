@@ -60,6 +60,13 @@ type call struct {
 
 func (c call) active() bool { return c.End.IsZero() }
 
+// heed notes the first time that the context is seen to have ended.
+func (c *call) heed(ctx context.Context) {
+	if why := promises.CauseOf(ctx); why != c.Why {
+		c.Why, c.Told = why, time.Now()
+	}
+}
+
 type workArgs struct {
 	// Gated calls last for as long as the gate is shut.
 	Gated bool `yaml:"gated"`
@@ -81,12 +88,11 @@ func handlers(dir string) *jobs.Registry {
 		}}
 		seen.writeIn(dir)
 		err := work(ctx, args, filepath.Join(dir, gateFile))
-		if seen.Why = promises.CauseOf(ctx); seen.Why != "" {
-			seen.Told = time.Now()
-		}
+		seen.heed(ctx)
 		if asked := time.Now(); args.Saves && run.SaveCheckpoint(ctx, []byte(run.ID)) == nil {
 			seen.Saved = asked
 		}
+		seen.heed(ctx)
 		seen.End, seen.Failed = time.Now(), err != nil
 		seen.writeIn(dir)
 		return err

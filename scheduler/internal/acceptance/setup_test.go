@@ -39,7 +39,7 @@ func TestAStoreThatIsDownAtTheStartIsWaitedFor(t *testing.T) {
 	})
 	t.Run("etcd", func(t *testing.T) {
 		t.Parallel()
-		servers := testserver.StartEtcd(t, testserver.EtcdConfig{})
+		servers := startEtcd(t, 1)
 		store, member := onEtcd(t, servers), servers.Nodes[0]
 		member.Kill()
 		comeUp(t, store, member.Addr, member.Restart)
@@ -54,8 +54,8 @@ func TestAManagedRedisWithTLSAnACLUserAndNoConfigInfoOrWait(t *testing.T) {
 		testserver.TLS(certs), testserver.User("cron", password, "~solocron:* &solocron:* +@all -@dangerous"),
 		testserver.Config("tls-auth-clients yes", `rename-command CONFIG ""`, `rename-command INFO ""`, `rename-command WAIT ""`))
 	loggingIn := func(password string) store {
-		return store{fmt.Sprintf("%s, username: cron, password: %q, tls: {ca: %q, cert: %q, key: %q}",
-			urls(server.Addr), password, certs.CAFile, certs.CertFile, certs.KeyFile), onRedis(server).backend}
+		return store{keys: fmt.Sprintf("%s, username: cron, password: %q, tls: {ca: %q, cert: %q, key: %q}",
+			urls(server.Addr), password, certs.CAFile, certs.CertFile, certs.KeyFile), backend: onRedis(server).backend}
 	}
 	c, long := underWay(t, loggingIn(password))
 	c.awaitRecovery("an empty restart", c.restartEmpty(server))

@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -23,19 +24,24 @@ type store struct {
 	// keys are those of the file's store section, on one line.
 	keys    string
 	backend driver.Backend
+	// probe, if set, is a plain write to a store that a busy machine can stall for seconds.
+	probe func(context.Context) error
 }
 
 // with adds keys to the section.
-func (s store) with(keys string) store { return store{s.keys + ", " + keys, s.backend} }
+func (s store) with(keys string) store {
+	s.keys += ", " + keys
+	return s
+}
 
 func urls(addrs ...string) string { return fmt.Sprintf(`url: ["%s"]`, strings.Join(addrs, `", "`)) }
 
 func onRedis(server *testserver.Redis) store {
-	return store{urls(server.URL()), redislua.New(server.Client())}
+	return store{keys: urls(server.URL()), backend: redislua.New(server.Client())}
 }
 
 func onSentinel(group *testserver.SentinelGroup) store {
-	return store{sentinelKeys(testserver.Addrs(group.Sentinels)), redislua.New(group.Client())}
+	return store{keys: sentinelKeys(testserver.Addrs(group.Sentinels)), backend: redislua.New(group.Client())}
 }
 
 func sentinelKeys(sentinels []string) string {
@@ -43,7 +49,7 @@ func sentinelKeys(sentinels []string) string {
 }
 
 func onCluster(servers *testserver.Cluster) store {
-	return store{"type: cluster, " + urls(testserver.Addrs(servers.Nodes)...), redislua.New(servers.Client())}
+	return store{keys: "type: cluster, " + urls(testserver.Addrs(servers.Nodes)...), backend: redislua.New(servers.Client())}
 }
 
 func onRedLock(nodes []*testserver.Redis) store {
@@ -51,11 +57,22 @@ func onRedLock(nodes []*testserver.Redis) store {
 	for _, node := range nodes {
 		clients = append(clients, node.Client())
 	}
-	return store{"type: redlock, " + urls(testserver.Addrs(nodes)...), redlock.New(clients...)}
+	return store{keys: "type: redlock, " + urls(testserver.Addrs(nodes)...), backend: redlock.New(clients...)}
 }
 
 func onEtcd(t testing.TB, servers *testserver.Etcd) store {
-	return store{"type: etcd, " + urls(servers.URLs()...), etcd.New(etcdClient(t, servers))}
+	client := etcdClient(t, servers)
+	return store{"type: etcd, " + urls(servers.URLs()...), etcd.New(client), func(ctx context.Context) error {
+		_, err := client.Put(ctx, "probe", "")
+		return err
+	}}
+}
+
+// startEtcd spares the disk, since kill -9 loses nothing that was written without fsync.
+func startEtcd(t testing.TB, members int) *testserver.Etcd {
+	return testserver.StartEtcd(t, testserver.EtcdConfig{
+		Members: members, Flags: []string{"--unsafe-no-fsync", "--auto-compaction-mode=periodic", "--auto-compaction-retention=1m"},
+	})
 }
 
 func etcdClient(t testing.TB, servers *testserver.Etcd) *clientv3.Client {

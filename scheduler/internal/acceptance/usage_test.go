@@ -55,7 +55,7 @@ func (c *chaos) report() {
 			outcomes[outcome.Status] += outcome.Count
 		}
 	}
-	c.t.Logf("%d faults, %d replicas, %d calls; in the history: %v", len(c.faults)+len(c.replicas)-3, len(c.replicas), len(c.calls), outcomes)
+	c.t.Logf("%d faults, %d replicas, %d calls; in the history: %v", c.struck, len(c.replicas), len(c.calls), outcomes)
 	for _, name := range append(slices.Clone(gauges), storeBytes) {
 		var thirds [3]float64
 		for i := range thirds {

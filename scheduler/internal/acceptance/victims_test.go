@@ -185,9 +185,7 @@ func redLockVictim(t *testing.T) victim {
 }
 
 func etcdVictim(t *testing.T) victim {
-	servers := testserver.StartEtcd(t, testserver.EtcdConfig{
-		Members: 3, Flags: []string{"--auto-compaction-mode=periodic", "--auto-compaction-retention=1m"},
-	})
+	servers := startEtcd(t, 3)
 	client := etcdClient(t, servers)
 	leader := func() []*testserver.EtcdNode { return []*testserver.EtcdNode{servers.Leader()} }
 	all := func() []*testserver.EtcdNode { return servers.Nodes }
