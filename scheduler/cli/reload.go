@@ -61,10 +61,14 @@ func (s *source) watch(ctx context.Context, log zerolog.Logger, replicas []*sche
 	}
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
+	var tidy <-chan time.Time // the replicas let go of the old table only after Reload returns
 	for {
 		select {
 		case <-ctx.Done():
 			return
+		case <-tidy:
+			debug.FreeOSMemory()
+			continue
 		case <-s.hangups:
 			s.changed()
 		case <-ticker.C:
@@ -73,7 +77,7 @@ func (s *source) watch(ctx context.Context, log zerolog.Logger, replicas []*sche
 			}
 		}
 		s.reload(log, replicas)
-		debug.FreeOSMemory()
+		tidy = time.After(settleTime)
 	}
 }
 
