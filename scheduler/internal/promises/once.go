@@ -24,7 +24,7 @@ func (c *checker) checkOnce(j *job) {
 		switch turns := c.turns(j, run.ScheduledAt); {
 		case len(repeats) >= turns:
 			c.report(NeverTwice, j.name, run.Start, "%v repeats %v", run, repeats[0])
-		case turns == 1 && len(counted) > 0 && !j.mayFollow(counted[len(counted)-1], run):
+		case turns == 1 && len(counted) > 0 && !c.mayFollow(j, counted[len(counted)-1], run):
 			c.report(NeverTwice, j.name, run.Start, "%v follows %v, and neither retry nor on_lost asks for that", run, counted[len(counted)-1])
 		}
 	}
@@ -45,11 +45,11 @@ func (c *checker) turns(j *job, due time.Time) int {
 }
 
 // mayFollow reports whether a policy asks for an attempt after the one before it.
-func (j *job) mayFollow(previous, run *call) bool {
+func (c *checker) mayFollow(j *job, previous, run *call) bool {
 	if j.any(reruns) {
 		// Unless the success was recorded, nobody can know of it.
 		return !slices.ContainsFunc(j.attempts[attemptOf(previous)], func(e entry) bool { return e.Status == state.Succeeded }) ||
-			run.Attempt < previous.Attempt
+			run.Attempt < previous.Attempt || c.forgotten(span{previous.Start, run.Start})
 	}
 	failed := previous.Failed || previous.Why == TimedOut || previous.ran.length() >= previous.def.Timeout && previous.def.Timeout > 0
 	return failed && run.Attempt > previous.Attempt && j.any(func(def *spec.Compiled) bool { return run.Attempt <= def.Retry.Attempts })

@@ -148,9 +148,12 @@ func (c *checker) obstaclesOf(j *job, e era) obstacles {
 	o.busy = coverOf(busy, j.orphaned(), c.awaitingRetry(j))
 
 	for _, r := range c.Replicas {
+		full := c.full(r)
 		if able(r, e.Compiled) {
-			full := c.full(r)
-			tight, roomy = append(tight, full...), append(roomy, full.gaps(c.serving(r))...)
+			roomy = append(roomy, full.gaps(c.serving(r))...)
+		}
+		if able(r, e.Compiled) || e.Pool != "" { // a full replica may keep a slot while it waits for room
+			tight = append(tight, full...)
 		}
 	}
 	noRoom := coverOf(roomy).gaps(span{until: c.End})

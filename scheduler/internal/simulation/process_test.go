@@ -39,11 +39,11 @@ type process struct {
 }
 
 // start runs the latest table on a host, unless a replica is there.
-func (w *world) start(h host) *process {
+func (w *world) start(h host) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if p := w.current[h.name]; p != nil && !p.leaving {
-		return p
+		return
 	}
 	p := &process{world: w, host: h, exited: make(chan struct{}), Replica: promises.Replica{
 		Name: fmt.Sprint(h.name, len(w.processes)), Labels: h.labels, MaxRunning: h.maxRunning, Started: time.Now(),
@@ -68,7 +68,6 @@ func (w *world) start(h host) *process {
 	w.processes, w.current[h.name] = append(w.processes, p), p
 	w.rest.Go(func() { p.run(ctx) })
 	w.rest.Go(p.awaitReady)
-	return p
 }
 
 func (w *world) latest() spec.Table {

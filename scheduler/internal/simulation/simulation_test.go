@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 240, "how many seeds to run")
+	seeds  = flag.Uint64("seeds", 300, "how many seeds to run")
 	first  = flag.Uint64("first", 1, "the first seed to run")
 	replay = flag.Uint64("seed", 0, "run this seed alone, and print all that happens")
 )

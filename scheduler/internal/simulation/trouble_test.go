@@ -15,7 +15,7 @@ type trouble func(w *world, d dice)
 var (
 	faults = []trouble{
 		(*world).crash, (*world).stop, (*world).freeze, (*world).cutOff, (*world).harass, (*world).outage,
-		(*world).skewClock, (*world).loseData, (*world).loseDataAndReplica, (*world).loseDataAndReplica, (*world).crash, (*world).cutOff,
+		(*world).skewClock, (*world).loseData, (*world).loseDataAndReplica, (*world).loseClaim, (*world).loseClaim, (*world).crash, (*world).cutOff,
 	}
 	changes = []trouble{(*world).deploy, (*world).operate, (*world).operate, (*world).manageDynamic}
 )
@@ -56,21 +56,23 @@ func drawLength(d dice) time.Duration {
 	return d.between(10*ms, pick(d, 300*ms, 2*second, 8*second, 8*second, 16*second))
 }
 
-// strike does something to a live replica, if there is one. Half the time it
-// lies in wait for one that has just begun a run.
+// strike does something to a live replica, if there is one. Half the time it is an ambush.
 func (w *world) strike(d dice, do func(*process)) {
 	if d.oneIn(2) {
-		select {
-		case p := <-w.begun:
-			if time.Sleep(d.between(0, pick(d, ms, 80*ms))); slices.Contains(w.live(), p) {
-				do(p)
-				return
-			}
-		case <-time.After(5 * second):
-		}
-	}
-	if live := w.live(); len(live) > 0 {
+		w.ambush(d, do)
+	} else if live := w.live(); len(live) > 0 {
 		do(pick(d, live...))
+	}
+}
+
+// ambush does something to the next replica that begins a run, a moment after it has.
+func (w *world) ambush(d dice, do func(*process)) {
+	select {
+	case p := <-w.begun:
+		if time.Sleep(d.between(0, pick(d, ms, 80*ms))); slices.Contains(w.live(), p) {
+			do(p)
+		}
+	case <-time.After(8 * second):
 	}
 }
 
@@ -173,29 +175,47 @@ func (w *world) skewClock(d dice) {
 	})
 }
 
-func (w *world) loseData(d dice) { w.revert(d, func() {}) }
+func (w *world) loseData(d dice) { w.revert(d, func() { time.Sleep(drawAge(d)) }) }
+
+// drawAge returns how long before a loss of data the store's last snapshot is.
+func drawAge(d dice) time.Duration {
+	return pick(d, d.between(0, 5*ms), d.between(0, 6*second).Truncate(second)+d.between(0, 30*ms), d.between(0, 6*second))
+}
 
 // loseDataAndReplica takes away a replica just when the store needs what it knows.
 func (w *world) loseDataAndReplica(d dice) {
 	w.revert(d, func() {
-		w.strike(d, func(p *process) {
-			harm, own := pick(d, (*process).crash, (*process).crash, (*process).freeze, (*process).cutOff), diceFor(w.seed, p.Name, d.Int64())
-			w.plot.Go(func() { harm(p, own) })
-		})
-		time.Sleep(d.between(0, 20*ms))
+		time.Sleep(drawAge(d))
+		w.strike(d, func(p *process) { p.vanish(d) })
 	})
 }
 
-// revert brings the store back empty, or as it is now, a while from now.
-func (w *world) revert(d dice, justBefore func()) {
+// loseClaim has the store forget a claim that only the replica which made it knows of.
+func (w *world) loseClaim(d dice) {
+	w.revert(d, func() { w.ambush(d, func(p *process) { p.vanish(d) }) })
+}
+
+// vanish begins one of the ways in which a replica falls silent.
+func (p *process) vanish(d dice) {
+	cutOffAndStop := func(p *process, d dice) {
+		p.cutOff(d)
+		p.stop()
+		p.world.restart(d, p.host)
+	}
+	harm := pick(d, (*process).crash, (*process).crash, (*process).freeze, (*process).cutOff, cutOffAndStop)
+	own := diceFor(p.world.seed, p.Name, d.Int64())
+	p.world.plot.Go(func() { harm(p, own) })
+	time.Sleep(d.between(0, 20*ms))
+}
+
+// revert brings the store back empty, or as it is now, after something has happened.
+func (w *world) revert(d dice, meanwhile func()) {
 	var snapshot memory.Snapshot
 	var from time.Time
-	if !d.oneIn(3) {
+	if !d.oneIn(4) {
 		snapshot, from = w.store.Snapshot(), time.Now()
-		time.Sleep(pick(d, d.between(0, 5*ms), d.between(0, 6*second).Truncate(second)+d.between(0, 30*ms), d.between(0, 6*second)))
 	}
-	justBefore()
-	if d.oneIn(3) {
+	if meanwhile(); d.oneIn(4) {
 		w.cut("", &w.outages, d.between(0, 3*second), refused)
 	}
 	erased := w.read()
