@@ -163,8 +163,8 @@ func (o *opener) sentinel() (driver.Backend, error) {
 }
 
 // outlastSilentSentinel works around go-redis, which asks its chosen Sentinel
-// for the master within DialTimeout, and chooses another only if that call fails
-// sooner. One that hangs would otherwise be asked for ever.
+// for the master within DialTimeout, and does not go on to another if that call
+// uses it all up. So a call to one that hangs must fail sooner.
 func outlastSilentSentinel(options *redis.FailoverOptions) {
 	options.Dialer = redis.NewDialer(&redis.Options{DialTimeout: options.DialTimeout, TLSConfig: options.TLSConfig})
 	options.MaxRetries = -1
