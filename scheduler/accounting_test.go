@@ -213,3 +213,22 @@ func TestAHolderThatLostItsLockDecidesNothingAboutLaterFirings(t *testing.T) {
 		w.wantHistory("j", "10s lost, 20s lost, 30s succeeded")
 	})
 }
+
+func TestAReplicaThatComesTooLateToRestoreARecordPutsItInDoubt(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = lasting(time.Second)
+		j := job("j", "@every 10s")
+		j.Lease = 15 * time.Second
+		a := w.start("a", j)
+		w.pass(10 * time.Second)
+		snapshot := w.memory.Snapshot() // the lock in it runs until second 25
+		w.pass(11 * time.Second)
+		a.link.cut.Store(true)
+		w.memory.Revert(snapshot)
+		w.pass(3100 * time.Millisecond)
+		a.link.cut.Store(false)
+		w.pass(4 * time.Second)
+		w.wantRuns("j", 10, 20)
+		w.wantHistory("j", "10s lost, 20s lost")
+	})
+}

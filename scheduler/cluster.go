@@ -29,6 +29,8 @@ type cluster struct {
 	// unrestored counts the entries still to put back; restored is the epoch in which none was left.
 	unrestored int
 	restored   time.Time
+	// overruled is set when an entry could not be put back, because an older one was held.
+	overruled bool
 
 	requests map[string][]request
 
@@ -87,7 +89,8 @@ func (l *loop) noteStatus(status driver.Status) error {
 func (l *loop) reportRestored() {
 	if l.unrestored == 0 && !l.restored.Equal(l.epoch) {
 		l.restored = l.epoch
-		l.session.Wish(func(w *roster.Wishes) { w.Restored = l.epoch })
+		l.session.Wish(func(w *roster.Wishes) { w.Restored, w.Incomplete = l.epoch, l.overruled })
+		l.overruled = false
 	}
 }
 

@@ -153,6 +153,9 @@ func (l *loop) wasRestored(j *job, result *driver.Result) {
 	l.unrestored--
 	j.stale = true
 	l.park(j)
+	if result.Answer == driver.Refused && result.Entry.Version.Compare(j.entry.Version) < 0 {
+		l.overruled = true
+	}
 	switch {
 	case result.Answer == driver.Unknown || result.Answer == driver.Reset:
 		if !j.forgotten { // marked without a touch, so that it waits for the next poll

@@ -60,7 +60,7 @@ func (s *Session) describe(wishes Wishes, members []state.Member) {
 		self.Joined = s.clock.stamp()
 	}
 	if s.presence == nil || state.TimeOf(wishes.Restored) == s.epoch {
-		self.Epoch = s.epoch
+		self.Epoch, self.Incomplete = s.epoch, wishes.Incomplete
 	}
 	if s.published.layout == wishes.Table.Layout {
 		if self.Table.ID != wishes.Table.ID {
@@ -151,7 +151,7 @@ func (s *Session) leave(ctx context.Context) {
 	}
 	// A goodbye says that the store has all that the replica did, so it must not
 	// reach a store that has lost data since the replica last healed it.
-	if status, err := s.store.Status(ctx); err == nil && state.TimeOf(status.Epoch) == s.self.Epoch {
+	if status, err := s.store.Status(ctx); err == nil && state.TimeOf(status.Epoch) == s.self.Epoch && (!s.self.Incomplete || s.doubt >= s.epoch) {
 		goodbye := state.Swap(key, version, nil)
 		goodbye.Epoch, goodbye.Notify = status.Epoch, true
 		s.store.Apply(ctx, []driver.Op{goodbye})

@@ -67,13 +67,13 @@ func (s *Session) healed(board *state.Board) bool {
 	}
 	doubt := max(s.doubt, board.Doubt)
 	for _, member := range board.Members {
-		if member.Epoch >= s.epoch {
-			continue
-		}
-		if member.Alive() && time.Since(s.noticedAt) < patience {
+		behind := member.Epoch < s.epoch
+		if behind && member.Alive() && time.Since(s.noticedAt) < patience {
 			return false
 		}
-		doubt = max(doubt, s.epoch)
+		if behind || member.Incomplete {
+			doubt = max(doubt, s.epoch)
+		}
 	}
 	s.doubt = doubt
 	return true

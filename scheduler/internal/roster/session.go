@@ -53,6 +53,8 @@ type Wishes struct {
 	Draining  bool
 	// Restored is the latest epoch into which the replica has put back its jobs' records.
 	Restored time.Time
+	// Incomplete says that the store refused some of them, and kept older ones.
+	Incomplete bool
 }
 
 // A Session is one replica's membership of its cluster.

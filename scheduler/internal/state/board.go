@@ -42,6 +42,8 @@ type Member struct {
 	Skew int `json:"skew,omitempty"`
 	// Epoch is the latest of the store's epochs into which it has put back all it knows.
 	Epoch Time `json:"epoch,omitempty"`
+	// Incomplete says that some of that was refused, so that what it ran is in doubt.
+	Incomplete bool `json:"incomplete,omitempty"`
 
 	// Entry is where the Member was read from.
 	Entry driver.Entry `json:"-"`
