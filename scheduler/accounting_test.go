@@ -232,3 +232,21 @@ func TestAReplicaThatComesTooLateToRestoreARecordPutsItInDoubt(t *testing.T) {
 		w.wantHistory("j", "10s lost, 20s lost")
 	})
 }
+
+func TestARunKeepsTheTimeoutThatItStartedWith(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = lasting(time.Hour)
+		j := job("j", "@every 1m")
+		j.Timeout = 20 * time.Second
+		a := w.start("a", j)
+		w.pass(61 * time.Second)
+		j.Timeout = time.Second
+		if err := a.Reload(spec.Table{Jobs: []spec.Job{j}}); err != nil {
+			w.Fatal(err)
+		}
+		w.pass(30 * time.Second)
+		if alerts, reason := w.alerts(), w.history("j")[0].Reason; len(alerts) != 1 || reason != "timed out after 20s" {
+			w.Errorf("alerts %v, reason %q", alerts, reason)
+		}
+	})
+}

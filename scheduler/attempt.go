@@ -40,7 +40,7 @@ func (l *loop) begin(j *job, w *write, run state.Run, stale bool) {
 	h := j.hold
 	a := &attempt{
 		loop: l, job: j, def: w.def, hold: h, checkpoint: w.checkpoint,
-		report: plan.Attempt{Firing: run.Firing, Started: max(l.now, run.Started)},
+		report: plan.Attempt{Firing: run.Firing, Started: max(l.now, run.Started), Timeout: w.def.Timeout},
 	}
 	a.ctx.attempt = a
 	a.ctx.Context, a.cancel = context.WithCancelCause(l.base)

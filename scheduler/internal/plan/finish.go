@@ -22,12 +22,11 @@ func (p *planner) settleActive() {
 	active := p.rec.Active
 	p.rec.Active = active[:0]
 	for _, run := range active {
-		i := slices.IndexFunc(p.Attempts, func(attempt Attempt) bool { return attempt.Firing == run.Firing })
-		if i < 0 {
+		attempt := p.attemptAt(run.Firing)
+		if attempt == nil {
 			p.lose(run, p.outcomeOf(run), "its replica died or lost the lock")
 			continue
 		}
-		attempt := &p.Attempts[i]
 		switch attempt.Ending {
 		case NeverBegan:
 			run.Started = 0
@@ -42,6 +41,14 @@ func (p *planner) settleActive() {
 			p.finish(run, attempt)
 		}
 	}
+}
+
+// attemptAt returns this replica's attempt at a firing, or nil.
+func (p *planner) attemptAt(firing state.Firing) *Attempt {
+	if i := slices.IndexFunc(p.Attempts, func(attempt Attempt) bool { return attempt.Firing == firing }); i >= 0 {
+		return &p.Attempts[i]
+	}
+	return nil
 }
 
 func (p *planner) finish(run state.Run, attempt *Attempt) {
@@ -59,7 +66,7 @@ func (p *planner) finish(run state.Run, attempt *Attempt) {
 	case ShutDown:
 		p.lose(run, outcome, "its replica gave up draining")
 	case TimedOut:
-		outcome.Reason = fmt.Sprintf("timed out after %v", p.Job.Timeout)
+		outcome.Reason = fmt.Sprintf("timed out after %v", attempt.Timeout)
 		outcome.Error = cmp.Or(outcome.Error, outcome.Reason)
 		p.fail(run, outcome, true)
 	default:
@@ -115,9 +122,12 @@ func joinReasons(first, second string) string {
 func (p *planner) flagStuck() {
 	for i := range p.rec.Active {
 		run := &p.rec.Active[i]
-		told := run.Stopped
-		if p.Job.Timeout > 0 {
-			told = state.Sooner(told, run.Started.Add(p.Job.Timeout))
+		told, timeout := run.Stopped, p.Job.Timeout
+		if attempt := p.attemptAt(run.Firing); attempt != nil {
+			timeout = attempt.Timeout
+		}
+		if timeout > 0 {
+			told = state.Sooner(told, run.Started.Add(timeout))
 		}
 		switch {
 		case told == 0 || run.Stuck:

@@ -77,6 +77,8 @@ type Attempt struct {
 	state.Firing
 	Ending  Ending
 	Started state.Time
+	// Timeout is the one that it started with, which a reload does not change.
+	Timeout time.Duration
 	// The rest is set once it has ended.
 	Finished      state.Time
 	Took          time.Duration

@@ -205,9 +205,11 @@ func (j *job) orphaned() (spans []span) {
 
 func (c *checker) awaitingRetry(j *job) (spans []span) {
 	for _, run := range j.calls {
-		if retry := run.def.Retry; retry.Attempts > 1 && (run.Failed || run.Why == TimedOut) {
-			wait := min(retry.Backoff<<min(run.Attempt-1, 16), retry.MaxBackoff)
-			spans = append(spans, span{run.ran.until, run.ran.until.Add(wait + takeover)})
+		for _, e := range j.eras { // it may have ended under another definition
+			if retry := e.Retry; retry.Attempts > 1 && (run.Failed || run.Why == TimedOut) {
+				wait := min(retry.Backoff<<min(run.Attempt-1, 16), retry.MaxBackoff)
+				spans = append(spans, span{run.ran.until, run.ran.until.Add(wait + takeover)})
+			}
 		}
 	}
 	return spans
