@@ -51,7 +51,7 @@ func TestScoringCatchesDoubledAndMissedFirings(t *testing.T) {
 	for name, test := range map[string]struct {
 		other         []trace.Start
 		extra, missed int
-		p99           time.Duration
+		p99Millis     int64
 	}{
 		"each once":               {[]trace.Start{fourth}, 0, 0, 4},
 		"doubled":                 {[]trace.Start{fourth, start(0, 0, 90)}, 1, 0, 4},
@@ -61,8 +61,8 @@ func TestScoringCatchesDoubledAndMissedFirings(t *testing.T) {
 		"outside the window":      {[]trace.Start{fourth, start(1, -500, 90), start(0, 2000, 90)}, 0, 0, 4},
 	} {
 		got := judge(load, [][]trace.Start{three, test.other}, from, from.Add(2*time.Second))
-		if got.firings != 4 || got.extra != test.extra || got.missed != test.missed || got.p99 != test.p99*time.Millisecond {
-			t.Errorf("%s: got %+v, want %d extra, %d missed and p99 %d ms", name, got, test.extra, test.missed, test.p99)
+		if got.firings != 4 || got.extra != test.extra || got.missed != test.missed || got.p99.Milliseconds() != test.p99Millis {
+			t.Errorf("%s: got %+v, want %d extra, %d missed and p99 %d ms", name, got, test.extra, test.missed, test.p99Millis)
 		}
 	}
 }

@@ -71,7 +71,8 @@ var firingScenarios = []firingScenario{
 }
 
 const (
-	warmUp = 2 * time.Second
+	// A large table takes longer to settle once its first run has started.
+	warmUp, warmUpPerJob = 2 * time.Second, 40 * time.Microsecond
 	// grace is how long after the window a firing may start and not count as missed.
 	grace = 1500 * time.Millisecond
 	// lull is how long before a burst CPU is read, so that a window has whole bursts.
@@ -126,6 +127,10 @@ func (b *bench) contest(s firingScenario) map[string]score {
 			continue
 		}
 		r := overall(repeats[who])
+		if r.busiest == 0 { // nothing ran, so there is nothing to time or compare
+			b.row(s.title, who, count(r.firings), count(r.extra), count(r.missed), "-", "-", "-", "-", mebibytes(r.rss), "-")
+			continue
+		}
 		scores[who] = r
 		b.row(s.title, who, count(r.firings), count(r.extra), count(r.missed), millis(r.p50), millis(r.p99),
 			micros(r.cost.store), micros(r.cost.replicas), mebibytes(r.rss), ratio(r.busiest, 1/float64(s.replicas)))
@@ -164,7 +169,7 @@ func (b *bench) fire(tb testing.TB, s firingScenario, who string) score {
 		}
 	}
 	f.awaitEveryReplica()
-	from := time.Now().Add(warmUp).Round(time.Second)
+	from := time.Now().Add(warmUp + time.Duration(s.load.Jobs)*warmUpPerJob).Round(time.Second)
 	to := from.Add(b.window)
 	time.Sleep(time.Until(from) - lull)
 	spent, rss := f.costOf(b.window), f.replicas.rss(tb)

@@ -5,7 +5,6 @@ package trace
 import (
 	"encoding/binary"
 	"io"
-	"log"
 	"os"
 	"strconv"
 	"sync"
@@ -37,7 +36,7 @@ func (w *Writer) Started(job string, due time.Time) {
 	now := time.Now()
 	number, err := strconv.Atoi(job[len(prefix):])
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -53,7 +52,7 @@ func (w *Writer) flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if _, err := w.To.Write(w.pending); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	w.pending = w.pending[:0]
 }
