@@ -7,11 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/solocron/solocron/examples/internal/exampletest"
 	"github.com/solocron/solocron/jobs"
 	"github.com/solocron/solocron/jobs/builtin"
 	"github.com/solocron/solocron/scheduler/config"
 	"github.com/solocron/solocron/scheduler/spec"
 )
+
+func TestMain(m *testing.M) { exampletest.Main(m, main) }
 
 // The importer's own tests check that imported.yaml is what quartz_data.xml gives.
 
@@ -46,6 +49,15 @@ func TestFinishingChangesOnlyWhatTheImportAsks(t *testing.T) {
 	if !reflect.DeepEqual(imported, finished) {
 		t.Errorf("got  %+v\nwant %+v", finished, imported)
 	}
+}
+
+func TestTheReadmesCommandsRunTheJob(t *testing.T) {
+	shell := exampletest.New(t)
+	shell.Run(0, `Imported 1 job`, "import", "quartz_data.xml")
+	shell.Run(0, `is valid: 1 job`, "validate", "--config", "jobs.yaml", "--allow-unset")
+	shell.Start("run", "--config", "jobs.yaml")
+	shell.Await(` alive `, "replicas", "--config", "jobs.yaml")
+	shell.Run(0, `invoices for eu`, "trigger", "billing.invoice", "--wait", "--config", "jobs.yaml")
 }
 
 func TestTheHandlerRunsWithTheFilesArgs(t *testing.T) {
