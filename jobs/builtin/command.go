@@ -91,7 +91,18 @@ func (o Options) runCommand(ctx context.Context, run *jobs.Run, args CommandArgs
 	if args.Stdin != "" {
 		cmd.Stdin = strings.NewReader(args.Stdin)
 	}
-	return process.Run(ctx, cmd, process.Options{Output: run.Output(), Grace: graceOf(ctx, run.Host)})
+	return explained(process.Run(ctx, cmd, process.Options{Output: run.Output(), Grace: graceOf(ctx, run.Host)}))
+}
+
+// shellStatuses are those with a fixed meaning. The shell's own message is gone
+// if the command redirects stderr, as lines from a crontab often do.
+var shellStatuses = map[int]string{126: "not executable", 127: "command not found"}
+
+func explained(err error) error {
+	if exit, failed := errors.AsType[*process.ExitError](err); failed && shellStatuses[exit.Code] != "" {
+		return fmt.Errorf("%w (%s)", err, shellStatuses[exit.Code])
+	}
+	return err
 }
 
 // environment relies on exec, for which the last value of a name wins.

@@ -50,6 +50,8 @@ func TestACommandGetsItsFolderInputAndEnvironment(t *testing.T) {
 func TestACommandThatFailsSaysHow(t *testing.T) {
 	for want, args := range map[string]builtin.CommandArgs{
 		"exit status 3":                {Run: builtin.CommandLine{Script: "exit 3"}},
+		"126 (not executable)":         {Run: builtin.CommandLine{Script: "touch plain; ./plain 2>/dev/null"}},
+		"127 (command not found)":      {Run: builtin.CommandLine{Script: "./absent 2>/dev/null"}},
 		"executable file not found":    {Run: builtin.CommandLine{Argv: []string{"no-such-program"}}},
 		`dir "absent" is not a folder`: {Run: builtin.CommandLine{Script: "true"}, Dir: "absent"},
 	} {
