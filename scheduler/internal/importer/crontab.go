@@ -53,7 +53,9 @@ func (o *output) readCrontab(text string) error {
 	return nil
 }
 
-var assignment = regexp.MustCompile(`^([A-Za-z_]\w{0,199})\s*=\s*(.*?)\s*$`)
+const maxEnvName = 200
+
+var assignment = regexp.MustCompile(`^([A-Za-z_]\w*)\s*=\s*(.*?)\s*$`)
 
 func (c *crontab) readLine(number int, line string) error {
 	if line == "" {
@@ -63,7 +65,7 @@ func (c *crontab) readLine(number int, line string) error {
 		c.comments = append(c.comments, strings.TrimPrefix(comment, " "))
 		return nil
 	}
-	if match := assignment.FindStringSubmatch(line); match != nil {
+	if match := assignment.FindStringSubmatch(line); match != nil && len(match[1]) <= maxEnvName {
 		return c.assign(number, match[1], unquote(match[2]))
 	}
 	expr, rest, ok := splitEntry(line)
@@ -235,7 +237,9 @@ func splitPercent(text string) (run, stdin string, hasStdin bool) {
 }
 
 var (
-	hostLock  = regexp.MustCompile(`\b(flock|lockf|lockfile-create|run-one|setlock)\s`)
+	hostLock = regexp.MustCompile(`\b(flock|lockf|lockfile-create|run-one|setlock)\s`)
+	// ownLog is a redirection of stderr to a file, directly or after stdout.
+	ownLog    = regexp.MustCompile(`(\s2|&)>>?\s*[^&>\s]|>\s*[^&>\s]+\s+2>&1`)
 	hostChore = regexp.MustCompile(`\b(sa1|sa2|logrotate|run-parts|anacron|apt-get|apt|yum|dnf|unattended-upgrades?|updatedb|fstrim|tmpwatch|tmpreaper|` +
 		`ntpdate|certbot|freshclam|e2scrub_all|sessionclean|journalctl|systemctl|reboot|hostname|HOSTNAME|docker \w+ prune|find /(var/)?(tmp|log))\b`)
 )
@@ -246,6 +250,9 @@ func noteHabits(j *job, text string) {
 	}
 	if chore := hostChore.FindString(text); chore != "" {
 		j.notef(j.line, "%s suggests a job meant for every host, but it will run on only one replica; if so, leave it in cron", chore)
+	}
+	if ownLog.MatchString(text) {
+		j.notef(j.line, "its errors are redirected, so the history will not show why it failed; remove the redirection, unless every replica should keep a log of its own")
 	}
 }
 

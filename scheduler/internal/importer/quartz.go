@@ -240,7 +240,7 @@ func (q *quartzJob) setPolicies(d *draft) {
 
 var (
 	wordStart  = regexp.MustCompile(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z])`)
-	envName    = regexp.MustCompile(`^[^=\x00]{1,200}$`)
+	envName    = regexp.MustCompile(`^[^=\x00]+$`)
 	secretName = regexp.MustCompile(`(?i)passw|secret|token|api.?key|credential`)
 )
 
@@ -267,7 +267,7 @@ func (q *quartzJob) setPlaceholder(d *draft) {
 		maps.Copy(d.command.Env, d.triggers[0].data.entries)
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.command.Env)) {
-		if text := d.command.Env[key]; !envName.MatchString(key) || strings.HasPrefix(key, "SOLOCRON_") || strings.Contains(text, "\x00") {
+		if text := d.command.Env[key]; !envName.MatchString(key) || len(key) > maxEnvName || strings.HasPrefix(key, "SOLOCRON_") || strings.Contains(text, "\x00") {
 			d.comments = append(d.comments, "Job data: "+scalar(key)+": "+value(text))
 			d.notef(d.line, "the data entry %s cannot go under env, so it is in a comment", quote(key))
 			delete(d.command.Env, key)

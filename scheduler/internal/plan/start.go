@@ -24,10 +24,10 @@ func (p *planner) start() {
 		p.rec.Pending = slices.Delete(p.rec.Pending, i, i+1)
 		p.activate(run)
 	}
-	if len(p.rec.Active) > 0 || p.blocked {
+	if len(p.rec.Active) > 0 || p.blocked || p.countPending(isBackfilled) > 0 {
 		return
 	}
-	if firing := p.nextBackfilled(); firing != 0 && p.countPending(isBackfilled) == 0 {
+	if firing := p.nextBackfilled(); firing != 0 {
 		if p.blocked = p.Room == 0; !p.blocked {
 			p.rec.Backfill.After = firing
 			p.activate(state.Run{Firing: state.Firing{Due: firing}, Origin: state.Backfilled, Attempt: 1, Ready: p.Now})
