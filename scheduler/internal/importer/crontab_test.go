@@ -95,6 +95,8 @@ func TestCrontabLinesThatNeedAPersonAreNamed(t *testing.T) {
 		"@reboot /bin/serve":           "@reboot has no equivalent",
 		"@daily flock -n /tmp/l work":  "flock locks one host",
 		"@daily /usr/sbin/logrotate x": "every host",
+		"@daily work >>work.log 2>&1":  "errors are redirected",
+		"@daily work 2> /dev/null":     "errors are redirected",
 		"5 * * * *":                    "a broken line",
 		"five past two":                "a broken line",
 		"61 * * * * /bin/x":            "minute 61 is out of range",
