@@ -32,7 +32,11 @@ func (c *Client) Backfill(ctx context.Context, job string, span Span) (BackfillP
 		return BackfillPlan{}, err
 	}
 	result.DryRun = span.DryRun
-	if result.Message = result.summary(); span.DryRun || len(result.Firings) == 0 {
+	result.Message = result.summary()
+	if start := s.def.job.Start; len(result.Firings) == 0 && span.From.Before(start) {
+		result.Message += fmt.Sprintf(" It has none before its start, %s; to run those, make start earlier.", stamp(state.TimeOf(start)))
+	}
+	if span.DryRun || len(result.Firings) == 0 {
 		return result, nil
 	}
 	if err := c.order(ctx, s, &request); err != nil {

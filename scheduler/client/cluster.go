@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/solocron/solocron/internal/suggest"
@@ -45,6 +46,8 @@ func (k *cluster) now() state.Time {
 
 // lookAtBoard reads who is there, and none of their tables.
 func (c *Client) lookAtBoard(ctx context.Context) (k *cluster, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*driver.CallTimeout) // so that a store that hangs is soon reported
+	defer cancel()
 	k = &cluster{namespace: c.options.Namespace}
 	if k.board, err = c.store.ReadBoard(ctx); err != nil {
 		return nil, storeError(err)
@@ -173,7 +176,13 @@ func (c *Client) unknownJob(ctx context.Context, k *cluster, name string) error 
 	if err != nil {
 		return err
 	}
-	if meant, found := suggest.Closest(name, slices.Sorted(maps.Keys(all))); found {
+	names := slices.Sorted(maps.Keys(all))
+	meant, found := suggest.Closest(name, names)
+	// An imported name has a group or a digest, which people leave out.
+	if at := slices.IndexFunc(names, func(whole string) bool { return strings.Contains(whole, name) }); !found && name != "" && at >= 0 {
+		meant, found = names[at], true
+	}
+	if found {
 		return ErrNotFound.Errorf("there is no job %q; did you mean %q?", name, meant)
 	}
 	if k.alive == 0 {

@@ -43,6 +43,7 @@ func TestJobsAreFilteredSortedAndPaged(t *testing.T) {
 		refused(t, errorOf(w.Jobs(w.ctx, client.JobQuery{State: "pauzed"})), client.ErrInvalid, `did you mean "paused"?`)
 		refused(t, errorOf(w.Jobs(w.ctx, client.JobQuery{Limit: -1})), client.ErrInvalid, "negative")
 		refused(t, errorOf(w.Describe(w.ctx, "dialy")), client.ErrNotFound, `did you mean "daily"?`)
+		refused(t, errorOf(w.Describe(w.ctx, "bro")), client.ErrNotFound, `did you mean "broken"?`)
 		refused(t, errorOf(w.Runs(w.ctx, client.RunQuery{Job: "aded"})), client.ErrNotFound, `did you mean "added"?`)
 	})
 }

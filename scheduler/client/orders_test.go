@@ -160,6 +160,14 @@ func TestAStoreThatDoesNotAnswerIsUnavailable(t *testing.T) {
 	})
 }
 
+func TestABackfillBeforeTheJobsStartSaysWhyNothingRuns(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		w.run(job("moved", "@hourly", func(j *spec.Job) { j.Start = midnight }))
+		span := client.Span{From: midnight.Add(-2 * time.Hour), To: midnight.Add(-time.Hour)}
+		says(t, must(w.Backfill(w.ctx, "moved", span)).Message, "no past firing to run", "make start earlier")
+	})
+}
+
 func TestBackfillRunsWhatHasNotSucceeded(t *testing.T) {
 	simulate(t, func(t *testing.T, w *world) {
 		w.run(job("hourly", "@hourly", with(workArgs{Takes: 10 * time.Second})))
