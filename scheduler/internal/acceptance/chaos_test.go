@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/solocron/solocron/internal/testserver"
 )
 
@@ -136,7 +138,7 @@ func (c *chaos) hitReplica(signal syscall.Signal) (mend func()) {
 		c.t.Fatal("a replica has exited by itself")
 	}
 	r, back := others[c.IntN(len(others))], time.Now().Add(c.between(time.Second, lease+2*time.Second))
-	c.announce("%s gets signal %q", r.id, signal)
+	c.announce("%s gets %s", r.id, unix.SignalName(signal))
 	r.signal(signal)
 	return func() {
 		switch signal {

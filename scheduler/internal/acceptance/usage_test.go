@@ -3,8 +3,8 @@
 package acceptance
 
 import (
-	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -19,10 +19,13 @@ const longEnough = 5 * time.Minute
 
 const storeBytes = "store_bytes"
 
-// gauges are the spared replica's metrics that must stay flat.
-var gauges = []string{"go_goroutines", "process_open_fds", "go_memstats_next_gc_bytes", "process_resident_memory_bytes"}
+// gauges must stay flat, but for so much noise. All but storeBytes are metrics of the spared replica.
+var gauges = map[string]float64{
+	"go_goroutines": 20, "process_open_fds": 10, "go_memstats_next_gc_bytes": 1 << 20, "process_resident_memory_bytes": 2 << 20,
+	storeBytes: 32 << 10,
+}
 
-// A sample has the gauges and storeBytes at one moment.
+// A sample has the gauges at one moment.
 type sample map[string]float64
 
 func (c *chaos) sample() {
@@ -34,19 +37,19 @@ func (c *chaos) sample() {
 	must(c.t, err)
 	now := sample{storeBytes: float64(c.victim.size())}
 	for line := range strings.Lines(string(page)) {
-		if name, value, _ := strings.Cut(strings.TrimSpace(line), " "); slices.Contains(gauges, name) {
+		if name, value, _ := strings.Cut(strings.TrimSpace(line), " "); gauges[name] > 0 {
 			now[name], err = strconv.ParseFloat(value, 64)
 			must(c.t, err)
 		}
 	}
-	if len(now) != len(gauges)+1 {
+	if len(now) != len(gauges) {
 		c.t.Fatalf("of %v, the metrics have only %v", gauges, now)
 	}
 	c.samples = append(c.samples, now)
 }
 
 // report logs what was done, and the median of each gauge in each third of the
-// run. In a long one, the last may be at most a quarter above the second.
+// run. In a long one, the last may be a tenth above the second, and the noise.
 func (c *chaos) report() {
 	c.t.Helper()
 	outcomes := map[state.Status]int{}
@@ -56,13 +59,13 @@ func (c *chaos) report() {
 		}
 	}
 	c.t.Logf("%d faults, %d replicas, %d calls; in the history: %v", c.struck, len(c.replicas), len(c.calls), outcomes)
-	for _, name := range append(slices.Clone(gauges), storeBytes) {
+	for _, name := range slices.Sorted(maps.Keys(gauges)) {
 		var thirds [3]float64
 		for i := range thirds {
 			thirds[i] = median(c.samples[i*len(c.samples)/3:(i+1)*len(c.samples)/3], name)
 		}
-		figures := fmt.Sprintf("%s by thirds: %.0f", name, thirds)
-		if c.t.Log(figures); *chaosFor >= longEnough && thirds[2] > 1.25*thirds[1] {
+		c.t.Logf("%s by thirds: %.0f", name, thirds)
+		if *chaosFor >= longEnough && thirds[2] > 1.1*thirds[1]+gauges[name] {
 			c.t.Errorf("%s grows", name)
 		}
 	}
