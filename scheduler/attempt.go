@@ -129,7 +129,7 @@ func (l *loop) finished(a *attempt, at time.Time) {
 	if len(l.ended) == 0 {
 		l.endedAt = at
 	}
-	l.ended = append(l.ended, a.job)
+	l.ended, l.hurried = append(l.ended, a.job), l.hurried || a.job.backlog
 }
 
 // dismiss drops an attempt that the record no longer lists. If its handler is

@@ -8,8 +8,12 @@ import (
 	"github.com/solocron/solocron/scheduler/internal/state"
 )
 
-// rankDelay is how long each rank leaves a job to the one ahead of it.
-const rankDelay = 100 * time.Millisecond
+const (
+	// rankDelay is how long each rank leaves a job to the one ahead of it.
+	rankDelay = 100 * time.Millisecond
+	// lookGrid, in ms, lets the looks at firings that are close together share a round trip.
+	lookGrid = 50
+)
 
 // A job is the loop's knowledge of one job. Only the loop touches it.
 type job struct {
@@ -31,6 +35,7 @@ type job struct {
 	stale     bool       // read it before deciding
 	forgotten bool       // restore it before anything else
 	damaged   bool
+	backlog   bool // runs were waiting when it was last decided
 	announced bool // JobFollowed has been sent
 
 	// A job has one operation in the store at a time.
@@ -49,10 +54,10 @@ type job struct {
 
 // look returns when this replica should look at something that is due at a time.
 func (j *job) look(due state.Time) state.Time {
-	if due == 0 || j.hold != nil {
+	if due == 0 || j.hold != nil || j.rank == 0 {
 		return due
 	}
-	return due.Add(time.Duration(j.rank) * rankDelay)
+	return (due.Add(time.Duration(j.rank)*rankDelay) + lookGrid - 1) / lookGrid * lookGrid
 }
 
 // redefine brings a job into line with the table and the dynamic definitions.

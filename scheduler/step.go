@@ -76,6 +76,7 @@ func (l *loop) decide(j *job) {
 		input.Standing, input.Requests = plan.Retired, nil
 	}
 	decision := plan.Decide(&input)
+	j.backlog = len(decision.Record.Pending) > 0 || decision.Record.Backfill.At != 0
 	if lost {
 		decision.Wake = l.now
 	}

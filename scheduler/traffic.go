@@ -18,6 +18,9 @@ const (
 	// and the store: for a time that grows with the burst, but never for long.
 	yieldPerClaim = 30 * time.Microsecond
 	maxYield      = 50 * time.Millisecond
+	// A few outcomes wait to share a round trip that is this close.
+	maxRide   = 10 * time.Millisecond
+	maxRiders = 16
 )
 
 // traffic is the loop's operations on their way to the store and back.
@@ -30,6 +33,8 @@ type traffic struct {
 	ended      []*job
 	endedAt    time.Time
 	quietUntil time.Time
+	// hurried is set if one of them may have more to run.
+	hurried bool
 }
 
 type batch struct {
@@ -113,6 +118,11 @@ func (l *loop) recordAt() time.Time {
 	if latest := l.endedAt.Add(maxYield); l.claiming > 0 || latest.Before(l.quietUntil) {
 		return latest
 	}
+	if next := l.agenda.next(); next != 0 && l.batch == nil && len(l.ended) <= maxRiders && !l.hurried {
+		if trip := time.Now().Add(next.Sub(l.now)); trip.After(l.quietUntil) && trip.Before(l.endedAt.Add(maxRide)) {
+			return trip
+		}
+	}
 	return l.quietUntil
 }
 
@@ -123,7 +133,7 @@ func (l *loop) recordEnded() {
 		l.touch(j)
 	}
 	clear(l.ended)
-	l.ended = l.ended[:0]
+	l.ended, l.hurried = l.ended[:0], false
 }
 
 func (l *loop) read(j *job) {

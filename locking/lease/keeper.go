@@ -139,15 +139,26 @@ func (k *Keeper) renew(leases []*Lease, ops []driver.Op, sent time.Time, timeout
 	}
 }
 
-// probe restores every lease when the store says that it is healing. If the
-// window was missed it renews them all, so that their holders learn at once.
 func (k *Keeper) probe() {
 	ctx, cancel := context.WithTimeout(context.Background(), driver.HealingWindow)
 	defer cancel()
-	status, err := k.backend.Status(ctx)
-	if err != nil {
-		return
+	if status, err := k.backend.Status(ctx); err == nil {
+		k.observe(status)
 	}
+}
+
+// Observe takes in a status that the caller has just read, which saves the
+// Keeper from asking for one.
+func (k *Keeper) Observe(status driver.Status) {
+	k.observe(status)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.probeAt = time.Now().Add(probeEvery)
+}
+
+// observe restores every lease when the store says that it is healing. If the
+// window was missed it renews them all, so that their holders learn at once.
+func (k *Keeper) observe(status driver.Status) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	changed := k.epoch != nil && !k.epoch.Equal(status.Epoch)

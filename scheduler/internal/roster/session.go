@@ -193,6 +193,7 @@ func (s *Session) read(ctx context.Context) (board state.Board, status driver.St
 	sent := time.Now()
 	if status, err = s.store.Status(ctx); err == nil {
 		s.clock.observe(sent, status.Now)
+		s.keeper.Observe(status)
 	}
 	return board, status, err
 }
