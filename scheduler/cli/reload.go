@@ -25,6 +25,10 @@ const (
 
 // A source is the file of running replicas, which it reloads.
 type source struct {
+	// takeUp is about how long the replicas need to let go of the old table and
+	// read the new one's records. The memory that took is then given back.
+	takeUp time.Duration
+
 	app     *app
 	hangups chan os.Signal
 	options config.Options
@@ -49,9 +53,15 @@ func (s *source) load(options config.Options) (*config.Config, error) {
 	s.options.Handlers = s.app.handlers
 	file, err := s.app.load(s.options)
 	if err == nil {
-		s.settings, s.options.JobsRequired = file.Settings, len(file.Table.Jobs) > 0
+		s.settings = file.Settings
+		s.noteTable(file)
 	}
 	return file, err
+}
+
+func (s *source) noteTable(file *config.Config) {
+	s.options.JobsRequired = len(file.Table.Jobs) > 0
+	s.takeUp = time.Second + time.Duration(len(file.Table.Jobs))*30*time.Microsecond
 }
 
 // watch reloads the replicas on SIGHUP and when the file changes, until ctx ends.
@@ -61,7 +71,7 @@ func (s *source) watch(ctx context.Context, log zerolog.Logger, replicas []*sche
 	}
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	var tidy <-chan time.Time // the replicas let go of the old table only after Reload returns
+	tidy := time.After(s.takeUp)
 	for {
 		select {
 		case <-ctx.Done():
@@ -77,7 +87,7 @@ func (s *source) watch(ctx context.Context, log zerolog.Logger, replicas []*sche
 			}
 		}
 		s.reload(log, replicas)
-		tidy = time.After(settleTime)
+		tidy = time.After(s.takeUp)
 	}
 }
 
@@ -113,7 +123,7 @@ func (s *source) reload(log zerolog.Logger, replicas []*scheduler.Scheduler) {
 		}
 		return
 	}
-	s.options.JobsRequired = len(file.Table.Jobs) > 0
+	s.noteTable(file)
 	logWarnings(log, file)
 	if sections := changedSections(s.settings, file.Settings); len(sections) > 0 {
 		log.Warn().Str("sections", strings.Join(sections, ",")).Msg("these settings changed, and need a restart to take effect")

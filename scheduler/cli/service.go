@@ -15,7 +15,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/solocron/solocron/jobs"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler"
 	"github.com/solocron/solocron/scheduler/cli/internal/logs"
@@ -70,9 +69,6 @@ func (s *service) prepare(ctx context.Context, ids ...string) error {
 			return fmt.Errorf("opening the handlers' dependencies: %w", err)
 		}
 		s.onClose(closeThem)
-	}
-	if len(s.app.secrets) > 0 {
-		s.app.handlers.Use(redactErrors(s.app.secrets))
 	}
 	if len(s.file.Notify) > 0 {
 		notifier := notify.New(s.file, s.log)
@@ -163,23 +159,3 @@ func logWarnings(log zerolog.Logger, file *config.Config) {
 		log.Warn().Msg(warning.String())
 	}
 }
-
-// redactErrors keeps secrets out of handlers' errors, which go to the history.
-func redactErrors(secrets config.Secrets) jobs.Middleware {
-	return func(next jobs.Handler) jobs.Handler {
-		return func(ctx context.Context, run *jobs.Run) error {
-			if err := next(ctx, run); err != nil {
-				return redacted{err, secrets.Redact(err.Error())}
-			}
-			return nil
-		}
-	}
-}
-
-type redacted struct {
-	cause error
-	text  string
-}
-
-func (r redacted) Error() string { return r.text }
-func (r redacted) Unwrap() error { return r.cause }

@@ -47,6 +47,7 @@ func (t Table) Compile() ([]*Compiled, error) {
 	if !checkLength(&errs, "jobs", len(t.Jobs), MaxJobs) {
 		return nil, errs
 	}
+	compiler.maxShared = len(t.Jobs) // it is dropped below, and the jobs would keep their timetables anyway
 	compiled := make([]*Compiled, len(t.Jobs))
 	named := make(map[string]struct{}, len(t.Jobs))
 	for i, job := range t.Jobs {
@@ -73,8 +74,9 @@ type Compiler struct {
 	calendars map[string]calendar
 	pools     map[string]Pool
 
-	mu      sync.Mutex
-	timings map[timingKey]timing
+	maxShared int
+	mu        sync.Mutex
+	timings   map[timingKey]timing
 }
 
 // NewCompiler checks the calendars and pools. Its error is an [Errors]. Even
@@ -85,7 +87,7 @@ func NewCompiler(calendars map[string]schedule.CalendarSpec, pools map[string]Po
 }
 
 func newCompiler(calendars map[string]schedule.CalendarSpec, pools map[string]Pool) (*Compiler, Errors) {
-	c := &Compiler{calendars: map[string]calendar{}, pools: maps.Clone(pools), timings: map[timingKey]timing{}}
+	c := &Compiler{calendars: map[string]calendar{}, pools: maps.Clone(pools), maxShared: maxShared, timings: map[timingKey]timing{}}
 	var errs Errors
 	if !checkLength(&errs, "calendars", len(calendars), MaxCalendars) || !checkLength(&errs, "pools", len(pools), MaxPools) {
 		c.pools = nil

@@ -53,7 +53,7 @@ func (c *Compiler) timing(job *Job, errs *Errors) timing {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.timings) >= maxShared {
+	if len(c.timings) >= c.maxShared {
 		clear(c.timings)
 	}
 	c.timings[key] = t
