@@ -39,12 +39,12 @@ func (t *trials) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // start checks and then acts, so it holds the customer's lock against every replica.
-func (t *trials) start(ctx context.Context, customer string, end time.Time) error {
+func (t *trials) start(ctx context.Context, customer string, end time.Time) (err error) {
 	lock, err := t.locker.Lock(ctx, "customer:"+customer, locking.Wait(5*time.Second))
 	if err != nil {
 		return err
 	}
-	defer lock.Unlock()
+	defer func() { err = errors.Join(err, lock.Unlock()) }() // Unlock says if it was lost meanwhile
 	ctx = lock.Context()
 
 	had, err := t.db.HadTrial(ctx, customer)
