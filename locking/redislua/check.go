@@ -58,5 +58,5 @@ func (j *judge) findings(info shard.Info) []driver.Finding {
 	case !j.failover && replicas > 0:
 		severity, advice = driver.Warning, "; if one can be promoted, set wait_replicas so that a master that is cut off starts nothing"
 	}
-	return []driver.Finding{shard.Finding(severity, "replicas", "%d connected%s", replicas, advice)}
+	return []driver.Finding{shard.Finding(severity, "replication", "Redis replicas: %d connected%s", replicas, advice)}
 }

@@ -58,7 +58,7 @@ func TestWaitReplicasJudgesEveryRepeat(t *testing.T) {
 		wantUnknown(t, p.Once(acquire("k", "a")), "0 of the 1 replicas")
 	}
 	connect(t, master.Client()).Is(driver.Applied, acquire("lenient", "a"))
-	connect(t, master.Client(), redislua.WaitReplicas(2)).Finds(driver.Failing, "replicas")
+	connect(t, master.Client(), redislua.WaitReplicas(2)).Finds(driver.Failing, "replication")
 	replica.Thaw()
 	p.Is(driver.Applied, acquire("k", "a"))
 }
@@ -98,7 +98,7 @@ func TestOnlyTheSentinelsCanVouchForAMasterThatLostItsReplica(t *testing.T) {
 	group := testserver.StartSentinelGroup(t, 1)
 	bare := connect(t, group.Client())
 	bare.Is(driver.Applied, acquire("before", "a"))
-	bare.Finds(driver.Warning, "replicas")
+	bare.Finds(driver.Warning, "replication")
 	group.Servers[1].Kill()
 	wantUnknown(t, bare.Once(acquire("k", "a")), "redislua.Sentinels")
 	connect(t, group.Client(), sentinels(t, group)).Is(driver.Applied, acquire("other", "b"))
