@@ -55,7 +55,7 @@ func (s shell) hasKeys(object map[string]json.RawMessage, keys ...string) {
 func TestAnOperatorSeesTheCluster(t *testing.T) {
 	bothWays(t, func(s shell) {
 		s.eventually(`succeeded`, "runs", "tick")
-		s.run(0, "list").prints(`^NAME +STATE +SCHEDULE +ZONE +NEXT +LAST +RESULT\n`, `\ninvoice +new +At 03:00.* Europe/Berlin +in `, `\ngpu +blocked`)
+		s.run(0, "list").prints(`^NAME +STATE +SCHEDULE +ZONE +NEXT +LAST +RESULT\n`, `\ninvoice +new +At 03:00.* Europe/Berlin +in `, `\ngpu +blocked .*replica`)
 		s.run(0, "list", "--wide", "--search", "invo").prints(`0 3 1 1 \* .* 03:00:00 CET +invoice +file`).lacks("tick")
 		s.run(0, "describe", "gpu").prints(`! .*gpu`, `Requires +gpu=yes`)
 		s.run(0, "describe", "invoice").prints(`Next +... \d{4}-01-01 03:00:00 CET`, `overlap: skip`).lacks("acme-corp")

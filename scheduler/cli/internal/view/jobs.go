@@ -71,10 +71,12 @@ func nextAt(job *client.Job) string {
 	return show.Date(job.NextAt.In(Zone(job)))
 }
 
-// result is how the job's last attempt ended, in a few words.
+// result is what blocks the job, or else how its last attempt ended, in a few words.
 func result(job *client.Job) show.Styled {
 	last := job.Last
 	switch {
+	case job.State == client.StateBlocked:
+		return show.Red.Text(show.Brief(job.Problem, longestCell))
 	case last == nil:
 		return show.Plain.Text("-")
 	case last.Status == client.Succeeded:
