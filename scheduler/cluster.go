@@ -36,6 +36,7 @@ type cluster struct {
 
 	complaints map[string]time.Time
 	toldSkew   time.Duration
+	warnAt     time.Time // when to say that the replicas disagree
 }
 
 // A request counts until its entry's lease ends, by the monotonic clock.

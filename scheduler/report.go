@@ -17,6 +17,8 @@ import (
 const (
 	// complainEvery is how often the same trouble is logged while it lasts.
 	complainEvery = 30 * time.Second
+	// disagreementGrace keeps an ordinary reload of all replicas out of the warnings.
+	disagreementGrace = 2 * time.Second
 	// skewWorthTelling is how far two clocks must differ for the log to say so.
 	skewWorthTelling = 2 * time.Second
 )
@@ -192,7 +194,7 @@ func (l *loop) logView(view *roster.View) {
 	}
 	l.log.Info().Int("replicas", view.Replicas()).Int("jobs", len(l.table.jobs)).Str("table", l.table.packed.ID).Msg(message)
 	if view.Disagrees() && !l.health.Disagreement {
-		l.log.Warn().Msg("replicas have different tables; each job follows the one loaded last")
+		l.warnAt = time.Now().Add(disagreementGrace)
 	}
 	l.health.Replicas, l.health.Disagreement = view.Replicas(), view.Disagrees()
 }
@@ -214,6 +216,10 @@ func (l *loop) logFindings() {
 }
 
 func (l *loop) reportHealth() {
+	if l.health.Disagreement && !l.warnAt.IsZero() && time.Now().After(l.warnAt) {
+		l.warnAt = time.Time{}
+		l.log.Warn().Msg("replicas have different tables; each job follows the one loaded last")
+	}
 	skew := l.clock.Skew()
 	if (skew - l.toldSkew).Abs() >= skewWorthTelling {
 		l.toldSkew = skew
