@@ -37,9 +37,9 @@ else -- the script cache outlives FLUSHALL
 end
 local metaChanged = not meta
 
--- A restart or a promotion changes the replication ID. Neither is over within a
--- millisecond, so a busy server need not be asked by every script.
-if uncached == 1 or now - verified > 1000 or now < verified then
+-- A restart or a promotion changes the replication ID. Neither brings a client
+-- to another server within 50 ms, so a busy one need not be asked by every script.
+if uncached == 1 or now - verified > 50000 or now < verified then
   local info = redis.pcall('INFO', 'replication')
   local id = type(info) == 'string' and string.match(info, 'master_replid:(%x+)')
   if id then
