@@ -250,3 +250,16 @@ func TestARunKeepsTheTimeoutThatItStartedWith(t *testing.T) {
 		}
 	})
 }
+
+func TestAForcedCancelTellsTheHandlerBeforeItFreesTheLock(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = lasting(time.Hour)
+		a := w.start("a", job("j", "@every 1m"))
+		w.pass(time.Minute)
+		a.link.loseReply.Store(int32(driver.Release))
+		w.order(state.Request{Job: "j", Action: state.ActionCancel, Force: true})
+		if holder, cause := w.entry("j").Holder, w.callsOf("j")[0].cause; holder != "" || !errors.Is(cause, jobs.ErrCancelled) {
+			t.Errorf("the holder is %q, and the handler was told %v", holder, cause)
+		}
+	})
+}

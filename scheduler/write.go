@@ -64,6 +64,9 @@ func (l *loop) commit(j *job, decision *plan.Decision, record []byte) {
 	default:
 		w.op.Kind, w.op.Holder, w.saves = driver.Release, h.holder, h.takeSaves()
 		_ = h.lease.Stop() // the store says whether it was still ours
+		if h.running() {   // a forced cancel: the handler must not wait for the answer to hear of it
+			h.cancel(jobs.ErrCancelled)
+		}
 	}
 	j.write = w
 	l.writing++
