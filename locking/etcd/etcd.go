@@ -113,7 +113,8 @@ func (p *parcel) send(ctx context.Context, queue *batch.Group[driver.Op, driver.
 	}
 }
 
-// List implements [driver.Backend].
+// List implements [driver.Backend]. An entry that is damaged is listed with a
+// zero byte as its record, for the caller to report.
 func (b *Backend) List(ctx context.Context, space string) (map[string]driver.Entry, error) {
 	prefix := b.keys.space(space)
 	response, err := b.get(ctx, prefix, clientv3.WithPrefix())
@@ -131,11 +132,9 @@ func (b *Backend) List(ctx context.Context, space string) (map[string]driver.Ent
 		if err != nil || n == 0 {
 			return nil, explain(foreign(kvs[0].Key))
 		}
-		e, err := readEntry(own, kvs[:n])
-		if err != nil {
-			return nil, explain(err)
-		}
-		if e.exists() {
+		if e, err := readEntry(own, kvs[:n]); err != nil {
+			listed[name] = driver.Entry{Record: []byte{0}}
+		} else if e.exists() {
 			listed[name] = e.view()
 		}
 		kvs = kvs[n:]
@@ -172,6 +171,8 @@ func explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, context.DeadlineExceeded): // the client waits for a connection, and hides why it has none
+		return fmt.Errorf("etcd: %w; no member answered: check their addresses, and that a majority is up", err)
 	case errors.Is(err, rpctypes.ErrNoSpace):
 		return fmt.Errorf("etcd: %w; %s", err, howToFreeSpace)
 	case errors.Is(err, rpctypes.ErrPermissionDenied), errors.Is(err, rpctypes.ErrUserEmpty):

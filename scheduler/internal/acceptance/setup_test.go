@@ -16,12 +16,12 @@ import (
 
 func TestAStoreThatIsDownAtTheStartIsWaitedFor(t *testing.T) {
 	t.Parallel()
-	comeUp := func(t *testing.T, store store, addr string, restart func()) {
+	comeUp := func(t *testing.T, store store, why string, restart func()) {
 		c := newCluster(t, store, ticks(3))
 		for range 2 {
 			r := c.launch(store)
 			r.awaitLog("the store cannot be used")
-			r.awaitLog(addr)
+			r.awaitLog(why)
 		}
 		time.Sleep(2 * time.Second)
 		if calls := c.readCalls(); len(calls) > 0 {
@@ -35,14 +35,14 @@ func TestAStoreThatIsDownAtTheStartIsWaitedFor(t *testing.T) {
 		t.Parallel()
 		server := testserver.StartRedis(t)
 		server.Kill()
-		comeUp(t, onRedis(server), server.Addr, server.Restart)
+		comeUp(t, onRedis(server), server.Addr+": connect: connection refused", server.Restart)
 	})
 	t.Run("etcd", func(t *testing.T) {
 		t.Parallel()
 		servers := startEtcd(t, 1)
 		store, member := onEtcd(t, servers), servers.Nodes[0]
 		member.Kill()
-		comeUp(t, store, member.Addr, member.Restart)
+		comeUp(t, store, "no member answered", member.Restart)
 	})
 }
 
