@@ -262,7 +262,8 @@ func (c *cluster) runFor(length time.Duration) {
 // awaitRecovery wants the ticks all firing again, in time for a fault at the given moment.
 func (c *cluster) awaitRecovery(fault string, at time.Time) {
 	c.t.Helper()
-	c.wantWithin("firing again after "+fault, c.awaitTicks(time.Now()).Sub(at), lease+10*time.Second)
+	took := c.awaitTicks(time.Now()).Sub(at)
+	c.wantWithin("firing again after "+fault, took, lease+10*time.Second+c.stalledSince(at))
 	c.runFor(2 * time.Second)
 }
 

@@ -109,6 +109,17 @@ func (c *cluster) noteStall(ctx context.Context) {
 	}
 }
 
+func (c *cluster) stalledSince(at time.Time) (sum time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, stall := range c.stalls {
+		if stall.From.After(at) {
+			sum += stall.Until.Sub(stall.From)
+		}
+	}
+	return sum
+}
+
 // failover notes that a master fails and is replaced, which may undo its last
 // writes. It returns when the master failed.
 func (c *cluster) failover(fail, awaitSuccessor func()) time.Time {
