@@ -90,6 +90,7 @@ func (l *loop) resend(j *job) {
 	}
 	w.repeated = true
 	l.call(j, w.op)
+	j.touched = true // whatever woke the job has yet to be decided
 }
 
 // written takes in the store's answer to a job's write, which was last sent at the given time.
