@@ -1,7 +1,6 @@
 package promises
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -147,7 +146,7 @@ func (c *checker) mayBeLost(j *job, e entry, calls []*call) bool {
 	}
 	return slices.ContainsFunc(calls, func(run *call) bool {
 		recorded := run.ran.widen(j.lease, time.Second+c.Slack)
-		return run.Why != "" || c.outOfTouch(run.Replica, recorded) || c.forgotten(recorded) ||
+		return run.Why != "" || c.outOfTouch(run.Replica, recorded) || c.forgotten(span{recorded.from, later(recorded.until, e.At.Time())}) ||
 			slices.ContainsFunc(c.faults("", DataLoss), func(loss *Fault) bool { return loss.span().meets(recorded) && c.forgotten(loss.forgot()) })
 	})
 }
@@ -173,7 +172,7 @@ func (c *checker) paused(j *job) cover {
 		}
 		s := span{pause.At.Time(), c.End}
 		for _, resume := range j.requests {
-			after := resume.At.Time().After(cmp.Or(pause.Done, c.End))
+			after := resume.At.Time().After(c.inForce(&pause).until)
 			if resume.Action == state.ActionResume && after && !resume.Done.IsZero() && !c.undone(j, resume.pending(c.End)) {
 				s.until = earlier(s.until, resume.Done.Add(c.Slack))
 			}

@@ -26,7 +26,7 @@ func (c *checker) heldUntil(j *job, run *call) time.Time {
 			excuse(later(run.Told, away.from))
 		}
 		for _, request := range j.requests {
-			if request.Force && request.pending(c.End).meets(run.ran) {
+			if request.Force && c.inForce(&request).meets(run.ran) {
 				excuse(later(run.Told, request.At.Time()))
 			}
 		}
@@ -51,6 +51,15 @@ func (r *Request) pending(end time.Time) span {
 		return span{r.At.Time(), end}
 	}
 	return span{r.At.Time(), r.Done}
+}
+
+// inForce is pending, or the request's whole life if the store forgot that it was acted on.
+func (c *checker) inForce(r *Request) span {
+	s := r.pending(c.End)
+	if c.forgotten(s) {
+		s.until = later(s.until, s.from.Add(state.RequestLife))
+	}
+	return s
 }
 
 // checkLocks states promises 3, 4 and 5.
@@ -83,7 +92,7 @@ func (c *checker) mayBeOutOfOrder(run *call) bool {
 // checkPair judges a run that began while another had not returned.
 func (c *checker) checkPair(j *job, first, second *call) {
 	newHolder := first.Token != second.Token
-	if second.Token > first.Token && first.Saved.After(second.Start) {
+	if second.Token > first.Token && first.Saved.After(second.Start) && !c.claimErased(second) {
 		c.report(TokensRise, j.name, first.Saved, "%v saved a checkpoint after %v had begun", first, second)
 	}
 	switch {
@@ -111,7 +120,7 @@ func (c *checker) checkInterruption(j *job, run *call) {
 	case Cancelled:
 		asked = j.any(func(def *spec.Compiled) bool { return def.Overlap == spec.OverlapReplace }) ||
 			slices.ContainsFunc(j.requests, func(r Request) bool {
-				return r.Action == state.ActionCancel && r.pending(c.End).widen(0, j.lease).meets(run.ran)
+				return r.Action == state.ActionCancel && c.inForce(&r).widen(0, j.lease).meets(run.ran)
 			})
 	case ShutDown:
 		asked = !run.Told.Before(c.End) || c.during(run.Replica, Stop).has(run.Told)

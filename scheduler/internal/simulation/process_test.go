@@ -169,6 +169,7 @@ func (p *process) handle(ctx context.Context, run *jobs.Run, work work) error {
 		Job: run.Job, RunID: run.ID, Version: work.Version, ScheduledAt: run.ScheduledAt, Attempt: run.Attempt, Token: run.Token, Replica: p.Name,
 	}
 	p.record(func(now time.Time) { call.Start, p.world.calls = now, append(p.world.calls, call) })
+	p.calls.count.Store(0) // a backlog makes many calls, but gets somewhere
 	select {
 	case p.world.begun <- p:
 	default:
