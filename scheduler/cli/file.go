@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"time"
 
 	"github.com/solocron/solocron/jobs/builtin"
@@ -51,36 +47,12 @@ func (a *app) loadStoreSettings() (file *config.Config, text []byte, err error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	settings := withoutSections(text, "jobs", "defaults", "calendars", "pools", "notify", "dynamic", "replica", "log")
-	if file, err = config.Parse(name, withoutSections(settings, "admin"), config.Options{}); err != nil {
-		// The whole file's mistakes say more, as when it is too long or has no store.
-		_, all := config.Parse(name, text, config.Options{AllowUnset: true})
-		return nil, nil, cmp.Or(all, err)
-	}
-	if withAdmin, err := config.Parse(name, settings, config.Options{AllowUnset: true}); err == nil {
-		file.Secrets = withAdmin.Secrets
+	if file, err = config.Parse(name, text, config.Options{StoreOnly: true}); err != nil {
+		return nil, nil, err
 	}
 	a.secrets = append(a.secrets, file.Secrets...)
 	logs.Silence()
 	return file, text, nil
-}
-
-var topLevelKey = regexp.MustCompile(`^\x{FEFF}?(?:---|["']?([\w-]+)["']? *:\s)`)
-
-// withoutSections empties the lines under some top-level keys, and leaves the
-// others at their numbers.
-func withoutSections(data []byte, keys ...string) (kept []byte) {
-	dropping := false
-	for line := range bytes.Lines(data) {
-		if match := topLevelKey.FindSubmatch(line); match != nil {
-			dropping = slices.Contains(keys, string(match[1]))
-		}
-		if dropping {
-			line = []byte("\n")
-		}
-		kept = append(kept, line...)
-	}
-	return kept
 }
 
 // readInput reads a file, or stdin for "-". It returns one byte more than limit

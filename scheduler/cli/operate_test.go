@@ -145,6 +145,8 @@ func TestOperatorsNeedOnlyTheStoreOfAFile(t *testing.T) {
 	s.replica("a")
 	s.write("other.yaml", "\ufeffjobs:\r\n- name: [unclosed\r\n\"namespace\": shop\r\nnotify:\r\n  - url: ${HOOK}\r\nstore:\r\n  url: "+server.Addr+"\r\n")
 	s.with("SOLOCRON_SERVER=http://"+testserver.FreeAddr(t)).run(0, "list", "--config", "other.yaml").prints(`tick`)
+	s.write("other.json", `{"namespace": "shop", "store": {"url": "${REDIS_URL}"}, "admin": {"token": "${UNSET}"}, "jobs": [{"nme": "x"}]}`)
+	s.run(0, "list", "--config", "other.json").prints(`tick`)
 	s.write("other.yaml", "jobs: []\nnamespace: ${UNSET}\n"+storeSection)
 	s.run(1, "list", "--config", "other.yaml").logs(`other.yaml:2: .*UNSET`)
 	s.run(1, "list", "--server", "http://"+testserver.FreeAddr(t)).logs(`did not answer.*connection refused`)

@@ -24,6 +24,9 @@ type Options struct {
 	// StoreOptional is for a caller with a store of its own. The section may be
 	// missing, or refer to variables that are not set.
 	StoreOptional bool
+	// StoreOnly reads what it takes to reach the cluster: namespace, store and
+	// history. Mistakes and unset variables in the other sections do not matter.
+	StoreOnly bool
 	// JobsRequired makes a missing `jobs` key a mistake, not a warning. Set it
 	// to reload, when the file may have been caught half written.
 	JobsRequired bool
@@ -48,7 +51,9 @@ func Parse(name string, data []byte, opts Options) (*Config, error) {
 	r := &reader{opts: opts, dir: dir}
 	r.expander = &document.Expander{Lookup: r.lookUp}
 	config := &Config{Dir: dir}
-	if root := r.parse(data); root != nil {
+	if opts.StoreOnly {
+		r.readStoreOnly(data, config)
+	} else if root := r.parse(data); root != nil {
 		r.readConfig(root, config)
 	}
 	if len(r.errors.list) > 0 {
@@ -90,10 +95,11 @@ type file struct {
 
 var decoder = document.Decoder{OneOrMany: true, KeepAny: true}
 
-func (r *reader) readConfig(root *document.Value, config *Config) {
+// readSettings reads all but the jobs. Its results are nil if root is not a mapping.
+func (r *reader) readSettings(root *document.Value, config *Config) (expanded *document.Value, compiler *spec.Compiler) {
 	if root.Kind != document.Map {
 		r.errors.addf(root.Line, "the file must be a mapping, with keys such as store and jobs; a list of jobs goes under jobs:")
-		return
+		return nil, nil
 	}
 	root = r.expandSettings(root.Without(isExtension))
 	contents := file{Settings: defaultSettings()}
@@ -107,7 +113,14 @@ func (r *reader) readConfig(root *document.Value, config *Config) {
 	check.addSpecErrors(err)
 	r.errors.addAll(check.problems)
 	r.warnings.addAll(check.warnings)
+	return root, compiler
+}
 
+func (r *reader) readConfig(root *document.Value, config *Config) {
+	root, compiler := r.readSettings(root, config)
+	if root == nil {
+		return
+	}
 	switch list := root.Get("jobs"); {
 	case list != nil:
 		config.Table.Jobs = r.readJobs(list, root.Get("defaults"), compiler)

@@ -127,6 +127,26 @@ func TestAnOptionalStoreMayBeMissingOrUnset(t *testing.T) {
 	refuses(t, "store: {url: '${T_UNSET}'}\nnamespace: ${T_UNSET}", opts, "f.yaml:2: namespace: the variable T_UNSET is not set")
 }
 
+func TestStoreOnlyIgnoresTheOtherSections(t *testing.T) {
+	t.Setenv("T_TOKEN", "open-sesame")
+	opts := config.Options{StoreOnly: true}
+	const shop = "namespace: shop\n" + store
+	for text, secrets := range map[string]config.Secrets{
+		`{"namespace": "shop", "store": {"url": "redis://db"}, "admin": {"token": "${T_UNSET}"}, "jobs": [{"nme": 1}]}`: nil,
+		"log: {level: &name shop}\nnamespace: *name\n" + store:                                                          nil,
+		"jobs:\n- name: [unclosed\n" + shop:                                                                             nil,
+		shop + "admin: {listen: nowhere, token: '${T_TOKEN}'}\npools:":                                                  {"open-sesame"},
+	} {
+		if cfg := parse(t, text, opts); cfg.Namespace != "shop" || len(cfg.Warnings) > 0 || !slices.Equal(cfg.Secrets, secrets) {
+			t.Errorf("%s\nnamespace %q, warnings %v, secrets %q", text, cfg.Namespace, cfg.Warnings, cfg.Secrets)
+		}
+	}
+	refuses(t, store+"namespce: shop", opts, `f.yaml:2: unknown key "namespce"`)
+	refuses(t, "jobs: [{nme: 1}]", opts, "store: is missing")
+	refuses(t, "jobs: []\nstore: {url: ", opts, "f.yaml:2: not valid YAML")
+	refuses(t, "", opts, "the file is empty")
+}
+
 func TestSecretsAreFoundInEveryForm(t *testing.T) {
 	t.Setenv("T_HALF", "second-half")
 	cfg := parse(t, `store:

@@ -26,12 +26,7 @@ var urlPasswords = []*regexp.Regexp{
 }
 
 func findSecrets(root *document.Value, settings *Settings) Secrets {
-	secrets := Secrets{settings.Store.Password, settings.Admin.Token}
-	for _, v := range []*document.Value{root.Get("store", "password"), root.Get("admin", "token")} {
-		for _, part := range v.Substitutions() {
-			secrets = append(secrets, part.Text)
-		}
-	}
+	secrets := slices.Concat(textsOf(root.Get("store", "password")), textsOf(root.Get("admin", "token")))
 	for _, address := range settings.Store.URLs {
 		for _, pattern := range urlPasswords {
 			for _, match := range pattern.FindAllStringSubmatch(strings.TrimSpace(address), -1) {
@@ -41,8 +36,25 @@ func findSecrets(root *document.Value, settings *Settings) Secrets {
 			}
 		}
 	}
+	return Secrets{}.with(secrets)
+}
+
+// textsOf returns a value's text, and each part of it that was expanded.
+func textsOf(v *document.Value) []string {
+	if v.Empty() {
+		return nil
+	}
+	texts := []string{v.Text}
+	for _, part := range v.Substitutions() {
+		texts = append(texts, part.Text)
+	}
+	return texts
+}
+
+// with returns s and more, longest first and each once.
+func (s Secrets) with(more []string) Secrets {
 	unexpanded := func(text string) bool { return strings.HasPrefix(text, "${") && strings.HasSuffix(text, "}") }
-	secrets = slices.DeleteFunc(secrets, func(text string) bool { return text == "" || unexpanded(text) })
+	secrets := slices.DeleteFunc(slices.Concat(s, more), func(text string) bool { return text == "" || unexpanded(text) })
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
 	return slices.Compact(secrets)
 }
