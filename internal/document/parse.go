@@ -12,9 +12,9 @@ import (
 const (
 	// pieceSize is how much of a long list is parsed at a time.
 	pieceSize = 64 << 10
-	// MaxMarks limits the YAML punctuation in what is parsed at one time, and
-	// with it the library's memory, which is some 160 bytes for each value.
-	MaxMarks = 1_500_000
+	// MaxAtOnce limits the keys and values that are parsed at one time, and with
+	// them the library's memory, which is some 160 bytes for each.
+	MaxAtOnce = 1_500_000
 )
 
 var errBadCut = errors.New("the text was cut where no list item starts")
@@ -49,9 +49,9 @@ const seamLines = 2
 func parsePieces(pieces [][]byte, longList string) (*Value, Problems, error) {
 	var stream []io.Reader
 	for i, piece := range pieces {
-		if tooManyMarks(piece) {
+		if len(piece) > MaxAtOnce/2 && mostValues(piece) > MaxAtOnce {
 			var problems Problems
-			problems.Addf(0, nil, "there are more than %d values to read at once; write %s as a list with a dash before each item, and keep the rest small", MaxMarks, longList)
+			problems.Addf(0, nil, "there are more than %d values to read at once; write %s as a list with a dash before each item, and keep the rest small", MaxAtOnce, longList)
 			return nil, problems, nil
 		}
 		if i > 0 {
@@ -179,14 +179,21 @@ func isItem(text []byte) bool {
 	return len(text) > 1 && text[0] == '-' && (text[1] == ' ' || text[1] == '\r' || text[1] == '\n')
 }
 
-// tooManyMarks bounds the number of values: each follows one of these marks.
-func tooManyMarks(data []byte) bool {
-	if len(data) <= MaxMarks {
-		return false
+// mostValues bounds the keys and values in data by the punctuation that each needs.
+func mostValues(data []byte) (values int) {
+	keyed := false // since the last comma
+	for _, mark := range data {
+		switch mark {
+		case ':', '?':
+			values, keyed = values+2, true
+		case ',':
+			if !keyed {
+				values += 2 // in {a, b} each key has an empty value
+			}
+			keyed = false
+		case '[', '{', '-':
+			values++
+		}
 	}
-	marks := 0
-	for _, mark := range []byte(",:[{?-") {
-		marks += bytes.Count(data, []byte{mark})
-	}
-	return marks > MaxMarks
+	return values
 }
