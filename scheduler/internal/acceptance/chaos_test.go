@@ -147,7 +147,7 @@ func (c *chaos) hitReplica(signal syscall.Signal) (mend func()) {
 			r.thaw()
 			return
 		case syscall.SIGTERM:
-			r.awaitExit(0)
+			r.awaitExit()
 		default:
 			<-r.exited
 		}

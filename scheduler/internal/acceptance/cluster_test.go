@@ -163,7 +163,7 @@ func (c *cluster) stopAll() {
 		r.signal(syscall.SIGTERM)
 	}
 	for _, r := range living {
-		r.awaitExit(0)
+		r.awaitExit()
 	}
 }
 
@@ -214,13 +214,13 @@ func (c *cluster) awaitCall(what string, fits func(call) bool) call {
 	return c.callsWhere(fits)[0]
 }
 
-// hold shuts the gate, and returns the call of a gated job that then waits at it.
-func (c *cluster) hold(job string) call {
+// holdLong shuts the gate, and returns the call of the job "long" that then waits at it.
+func (c *cluster) holdLong() call {
 	c.t.Helper()
 	c.shutGate()
 	shut := time.Now()
-	return c.awaitCall(job+" to wait at the gate", func(seen call) bool {
-		return seen.Job == job && seen.active() && seen.Start.After(shut)
+	return c.awaitCall("a run to wait at the gate", func(seen call) bool {
+		return seen.Job == "long" && seen.active() && seen.Start.After(shut)
 	})
 }
 

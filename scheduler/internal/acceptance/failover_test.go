@@ -20,7 +20,7 @@ func underWay(t *testing.T, store store) (*cluster, call) {
 	t.Helper()
 	c := newCluster(t, store, ticks(6), outlasting)
 	c.start(3)
-	long := c.hold("long")
+	long := c.holdLong()
 	c.runFor(2 * time.Second)
 	return c, long
 }
@@ -84,7 +84,7 @@ func TestAClaimThatWasNeverReplicatedIsNotRepeatedAfterAPromotion(t *testing.T) 
 	c.awaitCall("a first run", func(seen call) bool { return !seen.active() })
 	var unreplicated call
 	c.failover(master.Isolate, func() {
-		unreplicated = c.hold("long")
+		unreplicated = c.holdLong()
 		c.outage(unreplicated.Replica) // to the end
 		master.Kill()
 		c.wantLockLost(c.awaitEnd(unreplicated))
@@ -191,7 +191,7 @@ func TestRedisReturnsFromAnOldSnapshotToLiveReplicas(t *testing.T) {
 	c.start(3)
 	c.runFor(2 * time.Second)
 	restore := c.snapshot(server)
-	long := c.hold("long")
+	long := c.holdLong()
 	c.runFor(3 * time.Second)
 	c.awaitRecovery("an old snapshot", restore())
 	c.finishWith(long)

@@ -160,14 +160,14 @@ func (r *replica) thaw() {
 func (r *replica) stop() {
 	r.t.Helper()
 	r.signal(syscall.SIGTERM)
-	r.awaitExit(0)
+	r.awaitExit()
 }
 
-func (r *replica) awaitExit(want int) {
+func (r *replica) awaitExit() {
 	r.t.Helper()
 	await(r.t, r.id+" to exit", func() bool { return !r.alive() })
-	if got := r.cmd.ProcessState.ExitCode(); got != want {
-		r.t.Errorf("%s exited with %d, want %d", r.id, got, want)
+	if !r.cmd.ProcessState.Success() {
+		r.t.Errorf("%s ended with %v", r.id, r.cmd.ProcessState)
 	}
 }
 

@@ -89,7 +89,7 @@ func TestALockThatIsDeletedByHandEndsItsRunAtTheNextRenewal(t *testing.T) {
 	server := testserver.StartRedis(t)
 	c := newCluster(t, onRedis(server), gated("long"))
 	c.start(1)
-	long := c.hold("long")
+	long := c.holdLong()
 	server.Do("HDEL", jobsHash, "long")
 	deleted := time.Now()
 	long = c.awaitEnd(long)
