@@ -269,7 +269,9 @@ func TestARunThatEndsWhileAWriteIsRepeatedIsRecordedAtOnce(t *testing.T) {
 		w.work = lasting(time.Minute + 100*time.Millisecond)
 		a := w.start("a", job("j", "@every 1m"))
 		w.pass(119 * time.Second)
-		a.link.loseReply.Store(int32(driver.Renew)) // the write that skips the second firing
+		a.link.cut.Store(true) // for the write that skips the second firing
+		w.pass(1200 * time.Millisecond)
+		a.link.cut.Store(false)
 		w.pass(2 * time.Second)
 		w.wantHistory("j", "1m0s succeeded, 2m0s skipped")
 	})
