@@ -210,8 +210,7 @@ func (c *client) rises(earlier, later driver.Version) {
 
 func (c *client) log(lane driver.Lane, limit int) []string {
 	c.Helper()
-	lines, err := c.backend.Log(c.Context(), c.key, lane, limit)
-	c.must(err)
+	lines := read(c, "the log", func() ([][]byte, error) { return c.backend.Log(c.Context(), c.key, lane, limit) })
 	texts := make([]string, len(lines))
 	for i, line := range lines {
 		texts[i] = string(line)
@@ -229,19 +228,23 @@ func (c *client) logged(want ...string) {
 
 func (c *client) list() map[string]driver.Entry {
 	c.Helper()
-	entries, err := c.backend.List(c.Context(), c.key.Space)
-	c.must(err)
-	return entries
+	return read(c, "the list", func() (map[string]driver.Entry, error) { return c.backend.List(c.Context(), c.key.Space) })
 }
 
-func (c *client) status() (status driver.Status) {
+func (c *client) status() driver.Status {
 	c.Helper()
-	c.await("the store's status", func() bool {
+	return read(c, "the store's status", func() (driver.Status, error) { return c.backend.Status(c.Context()) })
+}
+
+// read repeats a call that fails, as settle does an op with no answer.
+func read[T any](c *client, what string, call func() (T, error)) (value T) {
+	c.Helper()
+	c.await(what, func() bool {
 		var err error
-		if status, err = c.backend.Status(c.Context()); err != nil {
+		if value, err = call(); err != nil {
 			c.Log(err)
 		}
 		return err == nil
 	})
-	return status
+	return value
 }

@@ -46,7 +46,7 @@ func (l *loss) forget() {
 	}
 	take("kept", "")
 	take("equal", "r")
-	l.applied(l.on("equal").renew("a").lease(l.short))
+	l.on("equal").shorten()
 	l.applied(l.on("overtaken").acquire("earlier").write("old"))
 	forget := l.store.Empty
 	if l.reverted {

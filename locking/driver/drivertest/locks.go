@@ -130,10 +130,24 @@ func (c *client) startsAnew(again op) {
 
 func renewalStartsTheLeaseAnew(c *client) { c.startsAnew(c.renew("a")) }
 
+// shorten renews a's lock for a short lease. If the answer is lost and that lease
+// ends before the repeat, the repeat is rightly refused.
+func (c *client) shorten() {
+	c.Helper()
+	renewal, sent := c.renew("a").lease(c.short), time.Now()
+	switch answer := c.batch(renewal)[0].Answer; answer {
+	case driver.Applied:
+	case driver.Refused:
+		c.lasted(sent, c.short)
+	default:
+		c.Fatalf("%v: %v, want applied", renewal, answer)
+	}
+}
+
 func renewalCanShortenTheLease(c *client) {
 	c.applied(c.acquire("a"))
 	sent := time.Now()
-	c.applied(c.renew("a").lease(c.short))
+	c.shorten()
 	c.eventually(c.acquire("b"))
 	c.lasted(sent, c.short)
 }
