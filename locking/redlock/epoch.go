@@ -38,41 +38,74 @@ func standingOf(head *shard.Head) standing {
 	return standing{max(r.Number(), firstEpoch), r.Number(), r.Number(), r.Number()}
 }
 
-// assess says which votes count. A node that has lost data sits out a lease; if
-// so many have that the rest are no majority, a new epoch begins instead.
+// assess says which votes count. A node that has lost data sits out a lease. A
+// new epoch begins if so many have that the rest are no majority, or if a
+// majority needs one of them: the others that answered may all have missed a write.
 func (b *Backend) assess(ctx context.Context, votes []*vote, lease time.Duration) *poll {
 	p := &poll{votes: votes, epoch: b.clock.epoch.Load()}
 	if p.err = b.unsafe(votes); p.err != nil {
 		return p
 	}
-	oldest := int64(0)
-	for _, v := range votes {
+	p.readEpoch()
+	b.clock.sawEpoch(p.epoch)
+	lost, intact := p.discount(max(lease, b.sitOut))
+	p.err = b.shortfall(ctx, func(i int) error { return votes[i].err })
+	quorum := majority(len(votes))
+	begins := len(votes)-lost < quorum || p.err == nil && intact < quorum
+	for i, v := range votes {
 		if v.head != nil {
-			oldest, p.epoch = max(oldest, v.head.Now-v.head.Epoch), max(p.epoch, standingOf(v.head).epoch)
+			b.nodes[i].sittingOut.Store(!begins && errors.Is(v.err, errSittingOut) && v.age() < b.sitOut)
 		}
 	}
-	lost := 0
-	for _, v := range votes {
+	if begins {
+		p.err = b.beginEpoch(ctx, p.epoch)
+	}
+	return p
+}
+
+// age returns how long the node has had its data.
+func (v *vote) age() time.Duration { return time.Duration(v.head.Now-v.head.Epoch) * time.Microsecond }
+
+// readEpoch finds the latest epoch that a node knows, and whether it is healing.
+func (p *poll) readEpoch() {
+	for _, v := range p.votes {
 		if v.head == nil {
 			continue
 		}
-		s, age := standingOf(v.head), v.head.Now-v.head.Epoch
+		s := standingOf(v.head)
+		if s.epoch > p.epoch {
+			p.epoch, p.healing = s.epoch, false
+		}
 		if open := v.head.Now - s.began; s.epoch == p.epoch && 0 <= open && open < driver.HealingWindow.Microseconds() {
 			p.healing = true
 		}
-		if s.pardoned != v.head.Epoch && (v.head.Noticed != 0 || oldest-(v.head.Now-s.started) > (lateStart+v.took).Microseconds()) {
-			if lost++; age < max(lease, b.sitOut).Microseconds() {
-				v.err = errSittingOut
-			}
+	}
+}
+
+// discount strikes out the votes of nodes that lost data less than sitOut ago. It
+// returns how many have lost any in this epoch, and how many others count.
+func (p *poll) discount(sitOut time.Duration) (lost, intact int) {
+	var oldest time.Duration
+	for _, v := range p.votes {
+		if v.head != nil {
+			oldest = max(oldest, v.age())
 		}
 	}
-	b.clock.sawEpoch(p.epoch)
-	if len(votes)-lost < majority(len(votes)) {
-		p.err = b.beginEpoch(ctx, p.epoch)
-		return p
+	for _, v := range p.votes {
+		if v.head == nil {
+			continue
+		}
+		s := standingOf(v.head)
+		startedLate := oldest.Microseconds()-(v.head.Now-s.started) > (lateStart + v.took).Microseconds()
+		if s.pardoned != v.head.Epoch && (v.head.Noticed != 0 || startedLate) {
+			if lost++; v.age() < sitOut {
+				v.err = errSittingOut
+			}
+		} else if v.err == nil {
+			intact++
+		}
 	}
-	p.err = b.shortfall(ctx, func(i int) error { return votes[i].err })
-	return p
+	return lost, intact
 }
 
 // unsafe returns why no vote may be trusted, if so.

@@ -19,13 +19,17 @@ const entriesKey = "solocron:1:{redlock}:entries:" + probe.Space
 
 // reaching returns a client that is cut off from all nodes but the given ones.
 func reaching(t *testing.T, nodes []*testserver.Redis, reached ...int) probe.Probe {
+	return probe.Probe{T: t, Backend: redlock.New(only(nodes, reached...)...)}
+}
+
+func only(nodes []*testserver.Redis, reached ...int) []redis.UniversalClient {
 	all := clients(nodes)
 	for i, client := range all {
 		if !slices.Contains(reached, i) {
 			_ = client.Close()
 		}
 	}
-	return probe.Probe{T: t, Backend: redlock.New(all...)}
+	return all
 }
 
 func startThree(t *testing.T) ([]*testserver.Redis, probe.Probe) {
@@ -162,7 +166,29 @@ func TestARestartedNodeSitsOutALease(t *testing.T) {
 	nodes[0].Kill()
 	brief := probe.Op(driver.Acquire, "other", "c")
 	brief.Lease = time.Second
-	probe.Probe{T: t, Backend: redlock.Options{LongestLease: time.Second}.New(clients(nodes)...)}.Is(driver.Applied, brief)
+	probe.Probe{T: t, Backend: redlock.Options{LongestLease: time.Second}.New(clients(nodes)...)}.Becomes(driver.Applied, brief)
+}
+
+func TestASlowNodeIsWaitedForWhileAnotherSitsOut(t *testing.T) {
+	nodes, _ := startThree(t)
+	proxy := testserver.StartProxy(t, nodes[2].Addr)
+	all := append(clients(nodes[:2]), nodes[2].ClientAt(proxy.Addr))
+	p := probe.Probe{T: t, Backend: redlock.Options{LongestLease: time.Hour}.New(all...)}
+	p.Is(driver.Applied, acquire("a"))
+	p.Finds(driver.OK, "quorum")
+	proxy.DelayReplies(300 * time.Millisecond)
+	nodes[1].Do("flushall")
+	p.Is(driver.Applied, probe.Op(driver.Acquire, "other", "a"))
+}
+
+func TestAMajorityThatMayHaveLostAWriteBeginsAnEpoch(t *testing.T) {
+	nodes, p := startThree(t)
+	again := put("c", "claimed again")
+	again.Match, again.Version, again.Epoch = true, p.Is(driver.Applied, put("a", "idle")).Version, p.Epoch()
+	reaching(t, nodes, 0, 1).Is(driver.Applied, put("b", "claimed"))
+	nodes[1].Do("flushall")
+	late := probe.Probe{T: t, Backend: redlock.Options{LongestLease: time.Millisecond}.New(only(nodes, 1, 2)...)}
+	late.Is(driver.Reset, again)
 }
 
 func TestANodeThatCameBackEmptySitsOutForANewClientToo(t *testing.T) {

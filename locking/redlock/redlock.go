@@ -8,8 +8,8 @@
 // tokens, so a write that reached only a minority never outranks a later one. A
 // Get may still show such a write, whose own answer was Unknown.
 //
-// Nodes should be durable (appendonly yes). Once so many have restarted that the
-// rest are no majority, a new epoch begins, as package driver describes.
+// Nodes should be durable (appendonly yes). Once there is no majority without
+// nodes that have restarted, a new epoch begins, as package driver describes.
 package redlock
 
 import (

@@ -15,7 +15,7 @@ const (
 	// grace is how long the other nodes get once a majority has answered.
 	grace = 50 * time.Millisecond
 	// roundTimeout is how long a majority gets.
-	roundTimeout = 3 * time.Second
+	roundTimeout = driver.CallTimeout
 )
 
 var (
@@ -30,6 +30,9 @@ type node struct {
 	// suspect is whether its last answer was an error or late. It is then still
 	// asked, but not waited for.
 	suspect atomic.Bool
+	// sittingOut is whether its last vote did not count for that reason. Its
+	// answer then does not end the wait for a majority.
+	sittingOut atomic.Bool
 }
 
 // An outcome is one node's answer.
@@ -65,7 +68,7 @@ func gather[T any](ctx context.Context, nodes []*node, timeout time.Duration, st
 		}
 		select {
 		case a := <-arrivals:
-			if outcomes[a.node] = a.outcome; a.err != nil {
+			if outcomes[a.node] = a.outcome; a.err != nil || nodes[a.node].sittingOut.Load() {
 				continue
 			}
 			if good++; good == majority(len(nodes)) && len(arrivals) < len(nodes)-heard-1 {
