@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -120,7 +121,7 @@ func readEntry(prefix string, kvs []*mvccpb.KeyValue) (e entry, err error) {
 			err = foreign(kv.Key)
 		}
 		if err != nil {
-			return entry{}, err
+			return entry{}, fmt.Errorf("%w: %w", driver.ErrDamaged, err)
 		}
 	}
 	slices.SortFunc(e.line, func(a, b waiter) int { return cmp.Compare(a.arrived, b.arrived) })

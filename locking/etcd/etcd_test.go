@@ -31,6 +31,7 @@ func TestOneMember(t *testing.T) {
 		"a stale guess jumps no line":             staleGuessJumpsNoLine,
 		"a watch that outruns its reader resumes": overrunWatchResumes,
 		"another program's key is named":          foreignKeyIsNamed,
+		"damage stops only its entry":             damageStopsOnlyItsEntry,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -199,16 +200,28 @@ func overrunWatchResumes(t *testing.T, b *etcd.Backend, _ *clientv3.Client) {
 }
 
 func foreignKeyIsNamed(t *testing.T, b *etcd.Backend, client *clientv3.Client) {
-	for _, name := range []string{"test/job/record", "other/stray", "third/job/stray"} {
-		_, err := client.Put(t.Context(), t.Name()+"/entry/"+name, "\x01\xff")
-		must(t, err)
-		space, _, _ := strings.Cut(name, "/")
-		if _, err := b.List(t.Context(), space); err == nil || !strings.Contains(err.Error(), name) {
-			t.Errorf("List: got %v, want an error that names %s", err, name)
-		}
+	_, err := client.Put(t.Context(), t.Name()+"/entry/test/stray", "")
+	must(t, err)
+	if _, err := b.List(t.Context(), space); err == nil || !strings.Contains(err.Error(), "test/stray") {
+		t.Errorf("got %v, want an error that names the key", err)
 	}
-	if result := once(t, b, acquire("job", "a", long)); result.Err == nil || !strings.Contains(result.Err.Error(), "job/record") {
-		t.Errorf("Acquire: got %+v, want an error that names the key", result)
+}
+
+func damageStopsOnlyItsEntry(t *testing.T, b *etcd.Backend, client *clientv3.Client) {
+	for name, part := range map[string]string{"garbled": "/record", "crowded": "/stray"} {
+		_, err := client.Put(t.Context(), t.Name()+"/entry/test/"+name+part, "\x01\xff")
+		must(t, err)
+		testserver.Await(t, "ErrDamaged, naming the key", func() error {
+			if result := once(t, b, acquire(name, "a", long)); !errors.Is(result.Err, driver.ErrDamaged) || !strings.Contains(result.Err.Error(), name+part) {
+				return fmt.Errorf("got %+v", result)
+			}
+			return nil
+		})
+	}
+	expect(t, b, driver.Applied, acquire("sound", "a", long))
+	listed, err := b.List(t.Context(), space)
+	if err != nil || listed["sound"].Holder != "a" || listed["garbled"].Record == nil || listed["crowded"].Record == nil {
+		t.Errorf("listed %v, %v", listed, err)
 	}
 }
 
