@@ -148,7 +148,7 @@ func (a *acquisition) consider(ctx context.Context, sent time.Time, result drive
 		a.silentSince = sent
 	}
 	switch silence := time.Since(a.silentSince); {
-	case errors.Is(result.Err, driver.ErrUnsafe):
+	case errors.Is(result.Err, driver.ErrUnsafe), errors.Is(result.Err, driver.ErrDamaged):
 		return 0
 	case silence < shortPatience:
 		return jitter(retryPause)

@@ -169,6 +169,7 @@ func TestAGrantThatComesTooLateIsAskedForAgain(t *testing.T) {
 
 func TestAnUnreachableStoreIsReportedInTime(t *testing.T) {
 	unsafe := func(context.Context, func()) error { return driver.ErrUnsafe }
+	damaged := func(context.Context, func()) error { return driver.ErrDamaged }
 	for what, c := range map[string]struct {
 		fault       fault
 		reached     bool
@@ -181,6 +182,7 @@ func TestAnUnreachableStoreIsReportedInTime(t *testing.T) {
 		"a bounded wait":              {refuse, true, []locking.LockOption{locking.Wait(5 * time.Second)}, 5 * time.Second, 5 * time.Second},
 		"an outage that does not end": {hang, true, nil, time.Minute, 65 * time.Second},
 		"a store that is unsafe":      {unsafe, true, nil, 0, 0},
+		"an entry that is damaged":    {damaged, true, nil, 0, 0},
 	} {
 		t.Run(what, func(t *testing.T) {
 			simulate(t, func(t *testing.T, store *memory.Store) {
