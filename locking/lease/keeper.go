@@ -161,14 +161,17 @@ func (k *Keeper) Observe(status driver.Status) {
 func (k *Keeper) observe(status driver.Status) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	changed := k.epoch != nil && !k.epoch.Equal(status.Epoch)
+	first := k.epoch == nil
+	changed := !first && !k.epoch.Equal(status.Epoch)
 	k.epoch = &status.Epoch
-	if !changed && !status.Healing {
+	if !first && !changed && !status.Healing {
 		return
 	}
 	now := time.Now()
 	for l := range k.leases {
-		if !l.checked.Equal(status.Epoch) {
+		// With no earlier status to go by, a whole window may have passed unseen.
+		doubtful := changed || status.Healing || now.Sub(l.grant.Sent) >= driver.HealingWindow
+		if doubtful && !l.checked.Equal(status.Epoch) {
 			l.checked, l.renewAt = status.Epoch, now
 			l.forgotten = l.forgotten || status.Healing
 		}

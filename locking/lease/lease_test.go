@@ -219,12 +219,16 @@ func TestAGrantHeardOnlyAfterTheLossIsRestoredToo(t *testing.T) {
 }
 
 func TestAHolderThatMissedTheWindowLearnsWhenTheStoreIsBack(t *testing.T) {
-	for _, fixed := range []bool{false, true} {
+	const beforeAnyProbe, afterOne = 500 * time.Millisecond, 1500 * time.Millisecond
+	for _, c := range []struct {
+		fixed  bool
+		cutOff time.Duration
+	}{{false, beforeAnyProbe}, {false, afterOne}, {true, beforeAnyProbe}, {true, afterOne}} {
 		simulate(t, func(_ *testing.T, r *rig) {
 			grant := r.acquire("a")
-			grant.Fixed = fixed
+			grant.Fixed = c.fixed
 			k := r.keep(grant)
-			time.Sleep(1500 * time.Millisecond)
+			time.Sleep(c.cutOff)
 			r.hung.Store(true)
 			r.Revert(memory.Snapshot{})
 			time.Sleep(driver.HealingWindow)
