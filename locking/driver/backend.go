@@ -40,7 +40,7 @@ type Status struct {
 	// Healing is whether the window after a loss is still open.
 	Healing bool
 	// MinLease is the shortest lease that the store can time. An Acquire with a
-	// shorter one fails with ErrUnsafe; other leases and waits are raised to it.
+	// shorter one may fail with ErrUnsafe; other leases and waits may be raised to it.
 	MinLease time.Duration
 }
 
