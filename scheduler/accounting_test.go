@@ -191,7 +191,7 @@ func TestAReplicaThatStopsBeforeItHasHealedTheStoreSaysNoGoodbye(t *testing.T) {
 
 func TestAHolderThatLostItsLockDecidesNothingAboutLaterFirings(t *testing.T) {
 	simulate(t, func(w *world) {
-		w.work = func(ctx context.Context, run *jobs.Run) error {
+		w.work = func(_ context.Context, run *jobs.Run) error {
 			if run.Replica == "a" && run.ScheduledAt.Equal(w.at(10).Time()) {
 				time.Sleep(12 * time.Second) // deaf to its context
 			}
