@@ -48,7 +48,7 @@ var policies = []string{
 type victim struct {
 	store
 	faults []fault
-	// size returns the bytes in its keys and values.
+	// size returns the bytes in its keys and values, less the histories, which are slow to fill.
 	size func() int64
 }
 

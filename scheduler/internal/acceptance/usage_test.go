@@ -11,18 +11,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/solocron/solocron/locking/driver"
+	"github.com/solocron/solocron/scheduler/internal/promises"
 	"github.com/solocron/solocron/scheduler/internal/state"
 )
 
-// longEnough is when the jobs' histories are full, so that nothing should grow.
+// longEnough is when the pools of connections and memory have filled, so that nothing should grow.
 const longEnough = 5 * time.Minute
 
-const storeBytes = "store_bytes"
+const storeBytes = "store_bytes_less_history"
 
 // gauges must stay flat, but for so much noise. All but storeBytes are metrics of the spared replica.
 var gauges = map[string]float64{
 	"go_goroutines": 20, "process_open_fds": 10, "go_memstats_next_gc_bytes": 1 << 20, "process_resident_memory_bytes": 2 << 20,
-	storeBytes: 32 << 10,
+	storeBytes: 8 << 10,
 }
 
 // A sample has the gauges at one moment.
@@ -56,6 +58,13 @@ func (c *chaos) report() {
 	for _, stored := range c.mustRead() {
 		for _, outcome := range stored.History {
 			outcomes[outcome.Status] += outcome.Count
+		}
+	}
+	kept, err := promises.ReadStore(c.t.Context(), c.store.backend, "")
+	must(c.t, err)
+	for name, stored := range kept {
+		if most := driver.Lanes * 2 * c.historyRuns; len(stored.History) > most { // a store trims now and then
+			c.t.Errorf("%s has %d lines of history, want at most %d", name, len(stored.History), most)
 		}
 	}
 	c.t.Logf("%d faults, %d replicas, %d calls; in the history: %v", c.struck, len(c.replicas), len(c.calls), outcomes)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/solocron/solocron/internal/testserver"
 	"github.com/solocron/solocron/locking/driver"
+	"github.com/solocron/solocron/locking/etcd"
 	"github.com/solocron/solocron/scheduler/internal/promises"
 )
 
@@ -61,7 +62,9 @@ func (a ailment) outageOf(what string, pick func(*chaos) []*testserver.Redis) fa
 
 func redisSize(t *testing.T, servers ...*testserver.Redis) func() int64 {
 	const script = `local sum = 0
-		for _, key in ipairs(redis.call('KEYS', '*')) do sum = sum + redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0) end
+		for _, key in ipairs(redis.call('KEYS', '*')) do
+			if not key:find(':log%d:') then sum = sum + redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0) end
+		end
 		return sum`
 	return func() (sum int64) {
 		for _, server := range servers {
@@ -234,7 +237,9 @@ func etcdSize(t *testing.T, client *clientv3.Client) (sum int64) {
 			return err
 		}
 		for _, kv := range everything.Kvs {
-			sum += int64(len(kv.Key) + len(kv.Value))
+			if !strings.HasPrefix(string(kv.Key), etcd.DefaultPrefix+"log/") {
+				sum += int64(len(kv.Key) + len(kv.Value))
+			}
 		}
 		return nil
 	})
