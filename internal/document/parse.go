@@ -49,7 +49,7 @@ const seamLines = 2
 func parsePieces(pieces [][]byte, longList string) (*Value, Problems, error) {
 	var stream []io.Reader
 	for i, piece := range pieces {
-		if len(piece) > MaxAtOnce/2 && mostValues(piece) > MaxAtOnce {
+		if len(piece) > MaxAtOnce/2 && MostValues(piece) > MaxAtOnce {
 			var problems Problems
 			problems.Addf(0, nil, "there are more than %d values to read at once; write %s as a list with a dash before each item, and keep the rest small", MaxAtOnce, longList)
 			return nil, problems, nil
@@ -179,8 +179,8 @@ func isItem(text []byte) bool {
 	return len(text) > 1 && text[0] == '-' && (text[1] == ' ' || text[1] == '\r' || text[1] == '\n')
 }
 
-// mostValues bounds the keys and values in data by the punctuation that each needs.
-func mostValues(data []byte) (values int) {
+// MostValues bounds the keys and values in data by the punctuation that each needs.
+func MostValues(data []byte) (values int) {
 	keyed := false // since the last comma
 	for _, mark := range data {
 		switch mark {

@@ -111,6 +111,10 @@ func TestBadRequestsGetAJSONErrorThatNamesTheCause(t *testing.T) {
 		{"POST /api/v1/jobs", ``, client.ErrInvalid, `has no \"jobs\"`},
 		{"POST /api/v1/jobs", `{"jobs":[{"name":"x","schedul":"@daily"}]}`, client.ErrInvalid, "jobs[0]"},
 		{"POST /api/v1/jobs", `{"jobs":` + strings.Repeat("[", 100_000), client.ErrInvalid, "depth"},
+		{"POST /api/v1/jobs", `{"jobs":{"name":"x"}}`, client.ErrInvalid, "must be a list"},
+		{"POST /api/v1/jobs", `{"jobs":[` + strings.Repeat("null,", client.MaxApply) + `{}]}`, client.ErrInvalid, "too many jobs"},
+		{"POST /api/v1/jobs", `{"jobs":[{"args":[` + strings.Repeat("0,", maxJobText/2) + `0]}]}`, client.ErrInvalid, "jobs[0]: is over the limit"},
+		{"POST /api/v1/jobs", `{"jobs":[` + strings.Repeat("0,", 2_500_001) + `0]}`, client.ErrInvalid, "more than 5000000 values"},
 		{"DELETE /api/v1/jobs/tick", "", client.ErrConflict, "from the file"},
 	} {
 		t.Run(c.line, func(t *testing.T) {

@@ -2,12 +2,9 @@ package admin
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"net/http"
 
 	"github.com/solocron/solocron/scheduler/client"
-	"github.com/solocron/solocron/scheduler/spec"
 )
 
 // The inputs. A GET's fields are query parameters, and a POST's are its body.
@@ -38,33 +35,6 @@ type (
 		DryRun bool    `json:"dry_run,omitempty"`
 	}
 )
-
-// A jobList is never written as null, and says which of its jobs cannot be read.
-type jobList []spec.Job
-
-func (l jobList) MarshalJSON() ([]byte, error) {
-	if l == nil {
-		return []byte("[]"), nil
-	}
-	return json.Marshal([]spec.Job(l))
-}
-
-func (l *jobList) UnmarshalJSON(data []byte) error {
-	var texts []json.RawMessage
-	if err := json.Unmarshal(data, &texts); err != nil {
-		return err
-	}
-	if len(texts) > client.MaxApply {
-		return fmt.Errorf("%d jobs are too many; apply at most %d at once", len(texts), client.MaxApply)
-	}
-	*l = make(jobList, len(texts))
-	for i, text := range texts {
-		if err := (*l)[i].UnmarshalJSON(text); err != nil {
-			return fmt.Errorf("jobs[%d]: %w", i, err)
-		}
-	}
-	return nil
-}
 
 // The operations. The handler, the Remote and the OpenAPI description all come from these.
 var (
