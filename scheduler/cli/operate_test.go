@@ -94,6 +94,7 @@ func TestAnOperatorGivesOrders(t *testing.T) {
 			s.eventually(`job +`+job+` +a `, "locks")
 			s.run(0, cancel...)
 			s.eventually(`"status": "cancelled"`, "runs", job, "-o", "json")
+			s.run(0, "runs", job).prints(`cancelled by `)
 			if runs := decode[[]client.Run](s, 0, "runs", job); len(runs) != 1 || runs[0].ID != ack.RunID {
 				s.Errorf("runs = %+v, want only %s", runs, ack.RunID)
 			}

@@ -27,7 +27,7 @@ func Runs(out *show.Printer, runs []client.Run, now time.Time, withJob bool) {
 		if run.Attempt > 0 {
 			attempt = strconv.Itoa(run.Attempt)
 		}
-		detail := show.Plain.Text(show.Brief(cmp.Or(run.Error, run.Reason), 2*longestCell))
+		detail := show.Plain.Text(show.Brief(cause(run), 2*longestCell))
 		if run.Error == "" && run.Reason == "" {
 			detail = show.Dim.Text(show.Brief(lastLine(run.Output), longestCell))
 		}
@@ -80,6 +80,14 @@ func fullRun(out *show.Printer, run *client.Run, now time.Time) {
 	field(out, "Output", run.Output)
 }
 
+// cause prefers the reason for a cancelled run, whose error only says that it was cancelled.
+func cause(run *client.Run) string {
+	if run.Status == client.Cancelled {
+		return cmp.Or(run.Reason, run.Error)
+	}
+	return cmp.Or(run.Error, run.Reason)
+}
+
 // field prints a label and its text, unless that is empty.
 func field(out *show.Printer, label, text string) {
 	out.Block(show.Dim.Text(fmt.Sprintf("  %-14s", label)), text)
@@ -99,7 +107,7 @@ func Outcome(out *show.Printer, run *client.Run) {
 		line = append(line, ", at attempt ", run.Attempt)
 	}
 	out.Line(line...)
-	out.Block(show.Plain.Text("  "), cmp.Or(run.Error, run.Reason))
+	out.Block(show.Plain.Text("  "), cause(run))
 }
 
 // Tally says how many of a backfill's firings ended in each way.
