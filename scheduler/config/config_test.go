@@ -231,6 +231,13 @@ func TestDynamicJobsComeInThreeShapesAndAreNotExpanded(t *testing.T) {
 	}
 }
 
+func TestADynamicJobThatIsJustDueIsNotSaidToBeOver(t *testing.T) {
+	text := "{name: a, handler: log, schedule: '@at " + time.Now().UTC().Format(time.RFC3339) + "'}"
+	if file, err := config.ReadJobs("f.yaml", strings.NewReader(text), nil); err != nil || len(file.Warnings) > 0 {
+		t.Errorf("got %+v, %v", file, err)
+	}
+}
+
 func TestDynamicJobsAreChecked(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                 "the file is empty",

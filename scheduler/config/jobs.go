@@ -160,6 +160,9 @@ func (r *jobReader) checkName(c *checker, name string) {
 }
 
 func (r *jobReader) trapsOf(timetable *schedule.Timetable) []string {
+	if r.dynamic() && timetable.OneOff() && timetable.Next(time.Now()).IsZero() {
+		return nil // applying it runs it at once, or refuses it as too late
+	}
 	traps, known := r.traps[timetable]
 	if !known {
 		if len(r.traps) >= maxTimetables {
