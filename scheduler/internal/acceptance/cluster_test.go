@@ -87,8 +87,9 @@ func newCluster(t testing.TB, store store, jobs ...string) *cluster {
 	c.witness, err = os.Create(filepath.Join(c.dir, callsFile))
 	must(t, err)
 	t.Cleanup(func() { c.witness.Close() })
+	c.watchFor(wakeOften)
 	if store.probe != nil {
-		c.keep(200*time.Millisecond, c.noteStall)
+		c.watchFor(store.probe)
 	}
 	return c
 }

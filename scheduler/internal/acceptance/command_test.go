@@ -108,9 +108,10 @@ func TestACommandIsToldItsRun(t *testing.T) {
 	c := onOneRedis(t, command("env", `echo "$SOLOCRON_RUN_ID $SOLOCRON_ATTEMPT $SOLOCRON_TOKEN $SOLOCRON_REPLICA" >>seen`))
 	c.start(1)
 	c.awaitOutcomes("env", state.Succeeded)
+	history := c.history("env")
 	seen, err := os.ReadFile(filepath.Join(c.dir, "seen"))
 	must(t, err)
-	for _, outcome := range c.history("env") {
+	for _, outcome := range history {
 		want := fmt.Sprintln(outcome.ID("env"), outcome.Attempt, outcome.Token, outcome.Replica)
 		if outcome.Status == state.Succeeded && !strings.Contains(string(seen), want) {
 			t.Errorf("the history has %q, and the command saw %q", want, seen)

@@ -24,7 +24,7 @@ type evidence struct {
 	readBeforeLoss bool
 
 	mu sync.Mutex
-	// stalls are the times at which the store was seen to be slow.
+	// stalls are the times at which the store or the machine was seen to be slow.
 	stalls []promises.Fault
 	// lines has each job's outcomes, with the most times that one reading had each.
 	// It so outlasts both the store's retention and its losses.
@@ -97,16 +97,26 @@ func (c *cluster) outage(replica string) (ended func() time.Time) {
 	}
 }
 
-// noteStall counts a slow probe as an outage, for the promises do not cover one.
-func (c *cluster) noteStall(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, driver.CallTimeout)
-	defer cancel()
-	from := time.Now()
-	if err := c.store.probe(ctx); err != nil || time.Since(from) > lease/10 {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.stalls = append(c.stalls, promises.Fault{Kind: promises.Cut, From: from, Until: time.Now()})
+// watchFor counts each slow probe as an outage, for the promises do not cover one.
+func (c *cluster) watchFor(probe func(context.Context) error) {
+	c.keep(200*time.Millisecond, func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, driver.CallTimeout)
+		defer cancel()
+		from := time.Now()
+		if err := probe(ctx); err != nil || time.Since(from) > lease/10 {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.stalls = append(c.stalls, promises.Fault{Kind: promises.Cut, From: from, Until: time.Now()})
+		}
+	})
+}
+
+// wakeOften is a probe that is slow on a machine that keeps its processes waiting.
+func wakeOften(context.Context) error {
+	for range 10 {
+		time.Sleep(5 * time.Millisecond)
 	}
+	return nil
 }
 
 func (c *cluster) stalledSince(at time.Time) (sum time.Duration) {

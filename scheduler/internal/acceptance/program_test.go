@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	}
 	logging.Disable() // go-redis would report each dead server
 	// The tests mostly wait, so the number of cores is no guide. A -parallel flag still wins.
-	if err := flag.Set("test.parallel", "12"); err != nil {
+	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

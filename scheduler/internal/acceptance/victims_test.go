@@ -162,7 +162,10 @@ func clusterVictim(t *testing.T) victim {
 func redLockVictim(t *testing.T) victim {
 	nodes := testserver.StartNodes(t, 5, testserver.Config("appendonly yes", "appendfsync no"))
 	store := onRedLock(nodes)
-	majority := func(*chaos) []*testserver.Redis { return nodes[2:] }
+	// A write that then reaches only a minority is undone, and leaves its lines in the history.
+	majority := func(a ailment) fault {
+		return fault{"three nodes are " + a.name, func(c *chaos) { c.failover(func() { a.afflict(c, nodes[2:]...) }, func() {}) }}
+	}
 	// The first node may be sitting out, so it is in every minority.
 	minority := func(a ailment) fault {
 		return fault{"two nodes are " + a.name, func(c *chaos) { a.afflict(c, nodes[0], nodes[1+c.IntN(4)]) }}
@@ -182,8 +185,7 @@ func redLockVictim(t *testing.T) victim {
 	}}
 	return victim{store, []fault{
 		minority(frozen), minority(outOfMemory), minority(readOnly), restart,
-		frozen.outageOf("three nodes are", majority), outOfMemory.outageOf("three nodes are", majority),
-		dropping.outageOf("three nodes are", majority),
+		majority(frozen), majority(outOfMemory), majority(dropping),
 	}, redisSize(t, nodes...)}
 }
 
