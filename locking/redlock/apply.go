@@ -106,9 +106,11 @@ func (o *operation) ask(r *request) *poll {
 }
 
 // amend carries out what decide makes of the state, in the two rounds of Paxos.
-// The poll that it is given spares them if there is nothing to store.
+// The poll that it is given spares them if there is nothing to store. One that
+// leaves the lock in doubt does not: the promise stops one-round renewals, whose
+// repeats would keep a minority's lock alive, and the doubt with it.
 func (o *operation) amend(p *poll, marks bool, decide func(*poll) decision) driver.Result {
-	if d := decide(p); d.next == nil {
+	if d := decide(p); d.next == nil && !errors.Is(d.result.Err, errUndecided) {
 		return d.result
 	}
 	for _, v := range p.votes {

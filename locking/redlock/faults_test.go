@@ -139,6 +139,25 @@ func TestALeaseThatOnlyAMinorityStillHasCannotWrite(t *testing.T) {
 	wantRecord(p, "first")
 }
 
+func TestRepeatedRenewalsKeepNoMinorityLockAlive(t *testing.T) {
+	nodes, _ := startThree(t)
+	reaching(t, nodes, 0, 1).Is(driver.Applied, acquire("a"))
+	p, renew := reaching(t, nodes, 1, 2), probe.Op(driver.Renew, "k", "a")
+	renew.Lease = time.Second
+	p.Is(driver.Refused, renew)
+	p.Becomes(driver.Applied, acquire("b"))
+}
+
+func TestALockInDoubtIsRenewedOnceItsNodesAreBack(t *testing.T) {
+	nodes, p := startThree(t)
+	reaching(t, nodes, 0, 1).Is(driver.Applied, acquire("a"))
+	renew := probe.Op(driver.Renew, "k", "a")
+	if result := reaching(t, nodes, 1, 2).Once(renew); result.Answer != driver.Unknown {
+		t.Fatalf("one node of the lock's two answered %+v", result)
+	}
+	p.Is(driver.Applied, renew)
+}
+
 func TestRenewalSpreadsALockToNodesThatLackIt(t *testing.T) {
 	nodes, p := startThree(t)
 	reaching(t, nodes, 0, 1).Is(driver.Applied, acquire("a"))

@@ -102,7 +102,8 @@ for i = 1, count do
   elseif kind == RENEW or kind == RELEASE then
     local holds = kind == RELEASE or mine and firm == 1
     if write == NO_WRITE then
-      if mine and holds and (kind == RENEW or durable == 0) then code = APPLIED end
+      local undisputed = ballot == 0 or ballot == promise
+      if mine and holds and (kind == RENEW and undisputed or kind == RELEASE and durable == 0) then code = APPLIED end
     elseif holds and author == who and durable == 1 and ballot > 0 and ballot == promise and version == wantToken then
       -- A lease that is nearly over here may be over on the majority, which must then decide.
       local ample = kind == RELEASE or deadline - now > math.min(lease / 2, ROUND_TIMEOUT)
