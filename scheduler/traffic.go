@@ -10,7 +10,7 @@ import (
 
 const (
 	// batchSize lets the store work on the start of a burst while the loop plans the rest.
-	batchSize = 256
+	batchSize = 512
 	// callTimeout is when a call counts as unanswered, and may be repeated.
 	callTimeout = 5 * time.Second
 

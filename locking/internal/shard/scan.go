@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	listPage   = 1000
-	sweepPage  = 128
-	sweepEvery = time.Second
+	listPage  = 1000
+	sweepPage = 128
+	// Sweeps that find nothing grow rarer, from the first of these to the second.
+	sweepEvery, sweepAtLeastEvery = time.Second, 16 * time.Second
 )
 
 // A Page is some of a space's entries.
@@ -80,6 +81,7 @@ func (s *Shard) Log(ctx context.Context, key driver.Key, lane driver.Lane, limit
 type sweep struct {
 	cursor  uint64
 	at      time.Time
+	pause   time.Duration // before the next
 	running bool
 }
 
@@ -89,21 +91,22 @@ func (s *Shard) sweepIfDue(space string) {
 	if !seen {
 		maps.DeleteFunc(s.sweeps, func(_ string, old sweep) bool { return old.cursor == 0 && time.Since(old.at) > time.Hour })
 	}
-	if !last.running && time.Since(last.at) > sweepEvery {
+	if !last.running && time.Since(last.at) > last.pause {
 		s.sweeps[space] = sweep{at: time.Now(), running: true}
-		go s.sweep(space, last.cursor)
+		go s.sweep(space, last.cursor, min(max(2*last.pause, sweepEvery), sweepAtLeastEvery))
 	}
 }
 
 // sweep tidies one page, and goes on while that is worth while. What fails is
 // left for the next sweep.
-func (s *Shard) sweep(space string, cursor uint64) {
+func (s *Shard) sweep(space string, cursor uint64, pause time.Duration) {
 	ctx := context.Background()
 	for {
 		page, err := s.page(ctx, space, cursor, sweepPage)
 		cursor = page.cursor
 		dead := page.dead(space)
 		if len(dead) > 0 {
+			pause = sweepEvery
 			_, _ = s.Do(ctx, false, dead)
 		}
 		for i := 0; s.Swept != nil && i < len(dead); i++ {
@@ -115,7 +118,7 @@ func (s *Shard) sweep(space string, cursor uint64) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sweeps[space] = sweep{cursor: cursor, at: time.Now()}
+	s.sweeps[space] = sweep{cursor: cursor, at: time.Now(), pause: pause}
 }
 
 func (p *Page) dead(space string) []Command {
