@@ -28,11 +28,21 @@ type attempt struct {
 	mu         sync.Mutex
 	checkpoint string
 
+	// result is set by the handler's goroutine, as its last act.
+	result result
+
 	// The rest belongs to the loop.
 	report plan.Attempt
 	slot   *slots.Slot
 	// occupying is set while the attempt counts against the replica's limits.
 	occupying, stuck, dismissed bool
+}
+
+type result struct {
+	ending          plan.Ending
+	at              time.Time
+	took            time.Duration
+	problem, output string
 }
 
 // begin starts a run that an applied write lists, unless it is too late to.
@@ -79,17 +89,15 @@ var errGoexit = errors.New("the handler called runtime.Goexit instead of returni
 
 // conclude tells the loop how the handler ended.
 func (a *attempt) conclude(began time.Time, ending plan.Ending, err error) {
-	took, output, problem := time.Since(began), a.run.OutputTail(), ""
-	if output != "" {
-		output = a.loop.Redact(output)
+	now := time.Now()
+	a.result = result{ending: ending, at: now, took: now.Sub(began)}
+	if output := a.run.OutputTail(); output != "" {
+		a.result.output = a.loop.Redact(output)
 	}
 	if err != nil {
-		problem = clip(a.loop.Redact(err.Error()))
+		a.result.problem = clip(a.loop.Redact(err.Error()))
 	}
-	a.loop.inbox.post(func() {
-		a.report.Ending, a.report.Took, a.report.Error, a.report.Output = ending, took, problem, output
-		a.loop.finished(a, began.Add(took))
-	})
+	a.loop.returned.post(a)
 }
 
 // endingOf goes by the context first: a handler that was told to stop has not
@@ -121,13 +129,15 @@ func clip(text string) string {
 }
 
 // finished queues an attempt's outcome for recording.
-func (l *loop) finished(a *attempt, at time.Time) {
-	a.report.Finished = max(a.report.Started, l.now.Add(-time.Since(at)))
+func (l *loop) finished(a *attempt) {
+	report, result := &a.report, &a.result
+	report.Ending, report.Took, report.Error, report.Output = result.ending, result.took, result.problem, result.output
+	report.Finished = max(report.Started, l.now.Add(-max(0, l.wokeAt.Sub(result.at))))
 	if l.vacate(a); a.dismissed {
 		return
 	}
 	if len(l.ended) == 0 {
-		l.endedAt = at
+		l.endedAt = result.at
 	}
 	l.ended, l.hurried = append(l.ended, a.job), l.hurried || a.job.backlog
 }

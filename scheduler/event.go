@@ -28,7 +28,7 @@ const (
 	JobFollowed EventKind = "job_followed"
 	// JobRemoved says that a job is no longer in this replica's table, or was deleted.
 	JobRemoved EventKind = "job_removed"
-	// HealthChecked comes about twice a second, with Health.
+	// HealthChecked comes about once a second, with Health.
 	HealthChecked EventKind = "health"
 )
 

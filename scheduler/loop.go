@@ -26,6 +26,7 @@ type loop struct {
 	session  *roster.Session
 	hooks    hooks
 	inbox    *mailbox[func()]
+	returned *mailbox[*attempt]
 
 	// base is the parent of handlers' contexts. background ends with the loop,
 	// which then waits for its children.
@@ -37,6 +38,7 @@ type loop struct {
 
 	// The rest belongs to the loop's goroutine.
 	now, storeNow state.Time // as of its last waking
+	wokeAt        time.Time
 	table         *table
 	dynamic       map[string]*state.Definition
 	jobs          map[string]*job
@@ -60,9 +62,11 @@ func newLoop(options Options) *loop {
 		clock:    roster.NewClock(options.Clock),
 		hooks:    newHooks(options.Hooks),
 		inbox:    newMailbox[func()](),
+		returned: newMailbox[*attempt](),
 		dynamic:  map[string]*state.Definition{},
 		jobs:     map[string]*job{},
 		agenda:   newAgenda(),
+		traffic:  traffic{idleSender: make(chan *batch)},
 		capacity: newCapacity(),
 	}
 	l.session = roster.NewSession(l.store, l.keeper, l.clock, state.Member{
@@ -78,8 +82,13 @@ func (l *loop) run(stop <-chan struct{}, updates <-chan roster.Update) error {
 	defer timer.Stop()
 	for {
 		var update *roster.Update
+		returned := l.returned.filled
+		if l.yielding {
+			returned = nil // their outcomes would only wait
+		}
 		select {
 		case <-timer.C:
+		case <-returned:
 		case <-l.inbox.filled:
 		case polled := <-updates:
 			update = &polled
@@ -96,6 +105,9 @@ func (l *loop) run(stop <-chan struct{}, updates <-chan roster.Update) error {
 		}
 		l.health.Claiming = l.ready && l.presence.Err() == nil && !l.health.Draining
 		l.serving.Store(l.health.Claiming)
+		for a := range l.returned.drain {
+			l.finished(a)
+		}
 		l.readInbox()
 		l.work()
 		if l.drained() {
@@ -112,6 +124,7 @@ func (l *loop) readInbox() {
 }
 
 func (l *loop) readClock() {
+	l.wokeAt = time.Now()
 	l.now, l.storeNow = state.TimeOf(l.clock.Now()), state.TimeOf(l.clock.Store())
 }
 
@@ -126,6 +139,7 @@ func (l *loop) work() {
 	l.admit()
 	l.fetchSlots()
 	l.flush()
+	l.planAhead()
 	l.reportRestored()
 }
 
@@ -136,10 +150,14 @@ func (l *loop) sleep() time.Duration {
 	}
 	sleep := time.Second
 	if next := l.agenda.next(); next != 0 {
-		sleep = min(sleep, next.Time().Sub(l.clock.Now()))
+		sleep = min(sleep, next.Time().Sub(l.clock.Now())-l.lead(next))
 	}
 	if len(l.ended) > 0 {
 		sleep = min(sleep, time.Until(l.recordAt()))
+	}
+	quiet := min(time.Until(l.quietUntil), maxYield)
+	if l.yielding = quiet > 0; l.yielding {
+		sleep = min(sleep, quiet)
 	}
 	return sleep
 }
@@ -163,6 +181,9 @@ func (l *loop) stepTouched() {
 
 // park puts a job aside until the store has been polled again.
 func (l *loop) park(j *job) {
+	if len(l.parked) == 0 && l.health.Claiming { // polls are rare while all seems well
+		time.AfterFunc(roster.RetryEvery, l.session.Poke)
+	}
 	if !j.parked {
 		j.parked, l.parked = true, append(l.parked, j)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/internal/plan"
 	"github.com/solocron/solocron/scheduler/internal/slots"
 )
@@ -83,7 +84,7 @@ func (l *loop) grantSlots(p *pool, taken []*slots.Slot, err error) {
 
 func (l *loop) freeSlot(s *slots.Slot) {
 	l.children.Go(func() {
-		ctx, cancel := context.WithTimeout(l.base, callTimeout) // also while the replica stops
+		ctx, cancel := context.WithTimeout(l.base, driver.CallTimeout) // also while the replica stops
 		defer cancel()
 		s.Free(ctx)
 	})

@@ -205,7 +205,7 @@ func (l *loop) logFindings() {
 	if !ok {
 		return
 	}
-	ctx, cancel := context.WithTimeout(l.background, callTimeout)
+	ctx, cancel := context.WithTimeout(l.background, driver.CallTimeout)
 	defer cancel()
 	findings, _ := checker.Check(ctx) // a store that fails is reported by the polls
 	for _, finding := range findings {

@@ -61,6 +61,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	l.readInbox() // the table is there, and must be announced from the first poll
 	updates := make(chan roster.Update)
 	l.children.Go(func() { l.session.Run(background, updates) })
+	l.children.Go(l.sendBatches)
 	l.children.Go(func() { janitor.Run(background, l.store, l.clock, l.instance, l.log) })
 	return l.run(ctx.Done(), updates)
 }

@@ -1,18 +1,16 @@
 package scheduler
 
 import (
-	"context"
 	"sync"
 	"time"
 
 	"github.com/solocron/solocron/locking/driver"
+	"github.com/solocron/solocron/scheduler/internal/state"
 )
 
 const (
 	// batchSize lets the store work on the start of a burst while the loop plans the rest.
 	batchSize = 512
-	// callTimeout is when a call counts as unanswered, and may be repeated.
-	callTimeout = 5 * time.Second
 
 	// Outcomes give way to claims, here and on the replicas that share the burst
 	// and the store: for a time that grows with the burst, but never for long.
@@ -26,6 +24,8 @@ const (
 // traffic is the loop's operations on their way to the store and back.
 type traffic struct {
 	batch *batch
+	// idleSender receives while the sender has nothing to do.
+	idleSender chan *batch
 	// writing counts the writes that are not settled, claiming those of them that start runs.
 	writing, claiming int
 
@@ -33,6 +33,9 @@ type traffic struct {
 	ended      []*job
 	endedAt    time.Time
 	quietUntil time.Time
+	yielding   bool
+	// planningFor is set while a burst is planned ahead; plannedFor is the latest such.
+	planningFor, plannedFor state.Time
 	// hurried is set if one of them may have more to run.
 	hurried bool
 }
@@ -41,6 +44,8 @@ type batch struct {
 	ops    []driver.Op
 	jobs   []*job
 	claims int
+	// due is set if the batch was planned ahead, and must not be sent before then.
+	due state.Time
 }
 
 var spareBatches = sync.Pool{New: func() any { return new(batch) }}
@@ -75,13 +80,36 @@ func (l *loop) flush() {
 	}
 	l.batch = nil
 	l.claiming += b.claims
-	l.children.Go(func() {
-		ctx, cancel := context.WithTimeout(l.background, callTimeout)
-		defer cancel()
-		sent := time.Now()
-		results := l.store.Apply(ctx, b.ops)
-		l.inbox.post(func() { l.answered(b, results, sent) })
-	})
+	b.due = l.planningFor
+	select {
+	case l.idleSender <- b:
+	default:
+		l.children.Go(func() { l.send(b) })
+	}
+}
+
+// sendBatches is the sender that lasts, and so need not grow a stack each time.
+func (l *loop) sendBatches() {
+	for {
+		select {
+		case b := <-l.idleSender:
+			l.send(b)
+		case <-l.background.Done():
+			return
+		}
+	}
+}
+
+func (l *loop) send(b *batch) {
+	if b.due != 0 && !l.awaitDue(b.due) {
+		l.inbox.post(func() { l.unplan(b) })
+		return
+	}
+	ctx, cancel := driver.WithCallTimeout(l.background, l.Store)
+	defer cancel()
+	sent := time.Now()
+	results := l.store.Apply(ctx, b.ops)
+	l.inbox.post(func() { l.answered(b, results, sent) })
 }
 
 func (l *loop) answered(b *batch, results []driver.Result, sent time.Time) {

@@ -55,6 +55,15 @@ type SelfTimer interface {
 	TimesOut() bool
 }
 
+// WithCallTimeout returns the context for a call that must not wait for ever.
+// For a backend that times out by itself that is one which never ends.
+func WithCallTimeout(ctx context.Context, backend Backend) (context.Context, context.CancelFunc) {
+	if timer, ok := backend.(SelfTimer); ok && timer.TimesOut() {
+		return context.WithoutCancel(ctx), func() {}
+	}
+	return context.WithTimeout(ctx, CallTimeout)
+}
+
 // A Watcher is a Backend that hints at changes. Hints may be lost, late or
 // spurious, so callers also poll.
 type Watcher interface {

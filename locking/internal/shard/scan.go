@@ -45,7 +45,7 @@ func (s *Shard) Scan(ctx context.Context, space string) ([]Page, error) {
 }
 
 func (s *Shard) page(ctx context.Context, space string, cursor uint64, size int64) (page Page, err error) {
-	err = s.onMaster(ctx, func(master redis.UniversalClient) error {
+	err = s.roundTrip(ctx, func(ctx context.Context, master redis.UniversalClient) error {
 		pipe := master.Pipeline()
 		clock, scan := pipe.Time(ctx), pipe.HScan(ctx, s.entriesKey(space), cursor, "", size)
 		_, err := pipe.Exec(ctx)
@@ -65,7 +65,7 @@ func (s *Shard) Log(ctx context.Context, key driver.Key, lane driver.Lane, limit
 		return nil, ctx.Err()
 	}
 	return Await(ctx, func() (lines [][]byte, err error) {
-		err = s.onMaster(ctx, func(master redis.UniversalClient) error {
+		err = s.roundTrip(ctx, func(ctx context.Context, master redis.UniversalClient) error {
 			texts, err := master.LRange(ctx, s.logKey(key, lane), -int64(limit), -1).Result()
 			for _, text := range slices.Backward(texts) {
 				lines = append(lines, []byte(text))

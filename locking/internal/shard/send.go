@@ -14,9 +14,9 @@ import (
 )
 
 // A script stops growing at these sizes, so that it blocks the server for about
-// a millisecond.
+// two milliseconds.
 const (
-	maxScriptCommands = 256
+	maxScriptCommands = 512
 	maxScriptBytes    = 256 << 10
 )
 
@@ -55,12 +55,7 @@ type trip struct {
 
 func (s *Shard) send(commands []Command) []Reply {
 	t := trip{s, commands, make([]Reply, len(commands)), split(commands)}
-	ctx, cancel := context.WithTimeout(context.Background(), driver.CallTimeout) // ends go-redis's retries
-	defer cancel()
-	err := s.onMaster(ctx, func(master redis.UniversalClient) error {
-		if master == s.Client {
-			master = s.timed
-		}
+	err := s.roundTrip(context.Background(), func(ctx context.Context, master redis.UniversalClient) error {
 		err := t.exchange(ctx, master)
 		for tries := 0; tries < 3 && again(err); tries++ {
 			err = t.exchange(ctx, master)
@@ -73,6 +68,18 @@ func (s *Shard) send(commands []Command) []Reply {
 		}
 	}
 	return t.replies
+}
+
+// roundTrip is onMaster for at most about driver.CallTimeout.
+func (s *Shard) roundTrip(ctx context.Context, ask func(context.Context, redis.UniversalClient) error) error {
+	ctx, cancel := context.WithTimeout(ctx, driver.CallTimeout) // ends go-redis's retries
+	defer cancel()
+	return s.onMaster(ctx, func(master redis.UniversalClient) error {
+		if master == s.Client {
+			master = s.timed
+		}
+		return ask(ctx, master)
+	})
 }
 
 func again(err error) bool {

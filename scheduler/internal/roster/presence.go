@@ -100,7 +100,7 @@ func (s *Session) announce(ctx context.Context, stored driver.Entry, status driv
 		op.Kind, op.Match, op.Holder = driver.Acquire, true, s.keeper.NewHolder()
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	ctx, cancel := context.WithTimeout(ctx, driver.CallTimeout)
 	defer cancel()
 	sent := time.Now()
 	results, err := s.store.Try(ctx, op)

@@ -12,7 +12,7 @@ import (
 const (
 	// firstUse is how long an epoch must have lasted. To a newcomer, a store
 	// that was just emptied looks new; this lets the others say that it is not.
-	firstUse = 2 * pollEvery
+	firstUse = pollEvery + 300*time.Millisecond
 	// patience is how long a live replica is given to restore what it knows, a
 	// dead one stays on the board, and one that left is remembered.
 	patience = 10 * time.Second

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	pollEvery   = 500 * time.Millisecond
-	pollTimeout = 3 * time.Second
+	// pollEvery is within the watchdog's interval, so that it need not ask too.
+	pollEvery = 900 * time.Millisecond
+	// RetryEvery is the interval while the replica is not ready, or has trouble with the store.
+	RetryEvery = 400 * time.Millisecond
 	// bulkTimeout is for reading and writing whole tables.
 	bulkTimeout = 30 * time.Second
 	// relistEvery is how soon a dynamic job whose announcement was lost is found.
@@ -128,19 +130,22 @@ func (s *Session) Run(ctx context.Context, updates chan<- Update) {
 		case <-ctx.Done():
 			return
 		}
-		s.pause(ctx, hints, update.Err != nil)
+		s.pause(ctx, hints, &update)
 	}
 }
 
 // pause waits until the next poll. A store that fails is not hurried.
-func (s *Session) pause(ctx context.Context, hints <-chan driver.Hint, failed bool) {
-	poked := s.poked
-	if failed {
+func (s *Session) pause(ctx context.Context, hints <-chan driver.Hint, last *Update) {
+	poked, interval := s.poked, pollEvery
+	if !last.Ready {
+		interval = RetryEvery
+	}
+	if last.Err != nil {
 		hints, poked = nil, nil
 	}
 	select {
 	case <-ctx.Done():
-	case <-time.After(pollEvery):
+	case <-time.After(interval):
 	case <-poked:
 	case <-hints:
 	}
@@ -185,7 +190,7 @@ func (s *Session) poll(ctx context.Context, update *Update) error {
 
 // read takes the status last, so that an unchanged epoch vouches for the board.
 func (s *Session) read(ctx context.Context) (board state.Board, status driver.Status, err error) {
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	ctx, cancel := driver.WithCallTimeout(ctx, s.store.Backend)
 	defer cancel()
 	if board, err = s.store.ReadBoard(ctx); err != nil {
 		return board, status, err
