@@ -70,7 +70,17 @@ func (l *loop) begin(j *job, w *write, run state.Run, stale bool) {
 	go a.execute()
 }
 
+// growStack makes the one copy of a new goroutine's stack that nearly every
+// handler needs, while there are hardly any frames on it to adjust.
+//
+//go:noinline
+func growStack(at uint8) byte {
+	var frame [2048]byte
+	return frame[at]
+}
+
 func (a *attempt) execute() {
+	growStack(0)
 	var ctx context.Context = &a.ctx
 	if a.def.Timeout > 0 {
 		var cancel context.CancelFunc

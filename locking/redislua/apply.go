@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/binary"
+	"slices"
 	"sync"
 
 	"github.com/solocron/solocron/locking/driver"
@@ -54,6 +55,14 @@ func (b *Backend) Apply(ctx context.Context, ops []driver.Op) []driver.Result {
 	return results
 }
 
+// An encoding is the memory in which a call's commands are packed.
+type encoding struct {
+	commands []shard.Command
+	wire     []byte
+}
+
+var spareRoom = sync.Pool{New: func() any { return new(encoding) }}
+
 func (b *Backend) applyTo(ctx context.Context, s *shard.Shard, ops []driver.Op) []driver.Result {
 	size := 0
 	for i := range ops {
@@ -63,7 +72,9 @@ func (b *Backend) applyTo(ctx context.Context, s *shard.Shard, ops []driver.Op) 
 			size += commandSize + len(op.Holder) + len(op.Record) + logSize
 		}
 	}
-	commands, wire, epoch := make([]shard.Command, len(ops)), make([]byte, 0, size), b.epoch.Load()
+	room := spareRoom.Get().(*encoding)
+	room.commands, room.wire = slices.Grow(room.commands[:0], len(ops))[:len(ops)], slices.Grow(room.wire[:0], size)
+	commands, wire, epoch := room.commands, room.wire, b.epoch.Load()
 	for i := range ops {
 		commands[i] = encode(wire, &ops[i], epoch)
 		wire = commands[i].Wire[len(commands[i].Wire):]
@@ -71,8 +82,9 @@ func (b *Backend) applyTo(ctx context.Context, s *shard.Shard, ops []driver.Op) 
 
 	replies, err := s.Do(ctx, shard.Urgent(ops), commands)
 	if err != nil {
-		return driver.Failed(len(ops), err)
+		return driver.Failed(len(ops), err) // the commands may yet be sent, so their room is not spare
 	}
+	spareRoom.Put(room)
 	results := make([]driver.Result, len(ops))
 	for i := range ops {
 		results[i] = decode(&ops[i], &replies[i])

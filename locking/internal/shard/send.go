@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -41,9 +42,12 @@ type part struct {
 	// seen has a bit for the hash of each name, which spares most searches for it.
 	seen [64]uint64
 
+	wire    []byte
 	cmd     *redis.Cmd
 	checked bool // for eviction
 }
+
+var spareParts = sync.Pool{New: func() any { return new(part) }}
 
 // A trip is one batch on its way to the server.
 type trip struct {
@@ -94,8 +98,8 @@ func split(commands []Command) []*part {
 		c := &commands[i]
 		at := slices.IndexFunc(open, func(p *part) bool { return p.kind == c.Kind && p.space == c.Key.Space })
 		if at < 0 || !open[at].admit(commands, c) {
-			room := min(len(commands)-i, maxScriptCommands)
-			p := &part{kind: c.Kind, space: c.Key.Space, indexes: make([]int, 0, room)}
+			p := spareParts.Get().(*part)
+			*p = part{kind: c.Kind, space: c.Key.Space, indexes: p.indexes[:0], wire: p.wire[:0]}
 			p.admit(commands, c)
 			if at < 0 {
 				at, open = len(open), append(open, nil)
@@ -162,8 +166,11 @@ func (t *trip) exchange(ctx context.Context, master redis.UniversalClient) error
 			if !again(failure) {
 				failure = err
 			}
+			return false
 		}
-		return err == nil
+		p.cmd = nil
+		spareParts.Put(p)
+		return true
 	})
 	return failure
 }
@@ -229,7 +236,7 @@ func (t *trip) scriptArgs(p *part) []any {
 	}
 	args[2] = len(args) - 3
 
-	wire := append(make([]byte, 0, 35+p.size), Flag(uncached), Flag(p.checked), Flag(p.kind == Tidy))
+	wire := append(slices.Grow(p.wire[:0], 35+p.size), Flag(uncached), Flag(p.checked), Flag(p.kind == Tidy))
 	wire = AppendNumbers(wire, known.Epoch, int64(known.LastToken), floor, int64(len(indexes)))
 	for _, i := range indexes {
 		wire = AppendText(wire, t.commands[i].Key.Name)
@@ -237,6 +244,7 @@ func (t *trip) scriptArgs(p *part) []any {
 	for _, i := range indexes {
 		wire = append(wire, t.commands[i].Wire...)
 	}
+	p.wire = wire
 	return append(args, wire)
 }
 
