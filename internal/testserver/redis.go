@@ -272,5 +272,6 @@ func (r *Redis) Isolate() {
 // Rejoin undoes Isolate.
 func (r *Redis) Rejoin() {
 	r.tb.Helper()
-	r.Do("ACL", "SETUSER", peerUser, "+@all")
+	// A replica that was just refused PSYNC falls back to SYNC, and then never acknowledges a write.
+	r.Do("ACL", "SETUSER", peerUser, "+@all", "-sync")
 }
