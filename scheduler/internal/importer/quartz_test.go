@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/solocron/solocron/scheduler/spec"
+
+	"github.com/solocron/solocron/scheduler/internal/importer"
 )
 
 // quartzXML has the job on line 2 and a trigger on each line from 3.
@@ -157,9 +159,16 @@ func TestOlderAndDotNetFilesReadAlike(t *testing.T) {
 
 func TestXMLIsReadInItsDeclaredEncoding(t *testing.T) {
 	t.Parallel()
-	source := `<?xml version="1.0" encoding="ISO-8859-1"?>` + quartzXML("<description>caf\xe9</description>")
-	if got := convert(t, "in", source, berlin).only(t).Description; got != "café" {
-		t.Errorf("got %q", got)
+	declaring := func(encoding string) string {
+		return `<?xml version="1.0" encoding="` + encoding + `"?>` + quartzXML("<description>caf\xe9</description>")
+	}
+	for encoding, want := range map[string]string{"ISO-8859-1": "café", "latin1": "café", "Cp1252": "café", "windows-1251": "cafй"} {
+		if got := convert(t, "in", declaring(encoding), berlin).only(t).Description; got != want {
+			t.Errorf("%s: got %q", encoding, got)
+		}
+	}
+	if _, err := importer.Convert("in", []byte(declaring("GBK")), berlin); err == nil || !strings.Contains(err.Error(), "GBK") || !strings.Contains(err.Error(), "iconv") {
+		t.Errorf("a multi-byte encoding gives %v", err)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/charmap"
 )
 
 const (
@@ -30,13 +30,25 @@ type element struct {
 
 var commentedOut = regexp.MustCompile(`<(job|trigger|cron|simple)>`)
 
+// singleByteReader decodes the ISO 8859 and Windows code pages. The tables of
+// the multi-byte ones would add a megabyte to every replica.
+func singleByteReader(label string, input io.Reader) (io.Reader, error) {
+	plain := strings.NewReplacer(" ", "", "-", "", "_", "", "CP", "WINDOWS", "LATIN1", "ISO88591")
+	for _, encoding := range charmap.All {
+		if plain.Replace(strings.ToUpper(fmt.Sprint(encoding))) == plain.Replace(strings.ToUpper(label)) {
+			return encoding.NewDecoder().Reader(input), nil
+		}
+	}
+	return nil, errors.New("convert the file to UTF-8 first, as with iconv -t UTF-8 -f ENCODING")
+}
+
 func (o *output) parseXML(data []byte) (*element, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(data))
 	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
 		if utf8.Valid(data) {
 			return input, nil
 		}
-		return charset.NewReaderLabel(label, input)
+		return singleByteReader(label, input)
 	}
 	document := &element{}
 	open := []*element{document}
@@ -46,7 +58,7 @@ func (o *output) parseXML(data []byte) (*element, error) {
 		if errors.Is(err, io.EOF) {
 			return document, nil
 		} else if err != nil {
-			return nil, errors.New(printable(shorten(err.Error(), 300)) + "; the file must be well-formed XML, in UTF-8 or the encoding that it declares")
+			return nil, errors.New(printable(shorten(err.Error(), 300)) + "; the file must be well-formed XML, in UTF-8 or a single-byte encoding that it declares")
 		}
 		switch parent := open[len(open)-1]; token := token.(type) {
 		case xml.StartElement:
