@@ -19,7 +19,7 @@ const (
 // lead returns how long before a time on the agenda its claims are planned.
 func (l *loop) lead(at state.Time) time.Duration {
 	burst := l.agenda.buckets[at]
-	if len(burst) < minBurst || at == l.plannedFor || l.MaxRunning > 0 || !burst[0].claimsOnCache() {
+	if len(burst) < minBurst || at == l.plannedFor || !l.health.Claiming || l.MaxRunning > 0 || !burst[0].claimsOnCache() {
 		return 0
 	}
 	return min(timerSlack+time.Duration(len(burst))*leadPerJob, maxLead)
@@ -32,7 +32,7 @@ func (j *job) claimsOnCache() bool {
 
 func (l *loop) planAhead() {
 	at := l.agenda.next()
-	if lead := l.lead(at); lead == 0 || l.now.Add(lead+time.Millisecond) < at || !l.health.Claiming {
+	if lead := l.lead(at); lead == 0 || l.now.Add(lead+time.Millisecond) < at {
 		return
 	}
 	now := l.now

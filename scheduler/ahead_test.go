@@ -48,3 +48,20 @@ func TestAPauseDuringThePlanningOfABurstTakesHoldAfterIt(t *testing.T) {
 		w.wantHistory("job-0", "1s succeeded")
 	})
 }
+
+// In fake time a loop that spins never lets the burst come due.
+func TestAReplicaThatCannotClaimSleepsUntilItsBurst(t *testing.T) {
+	simulate(t, func(w *world) {
+		table := manyJobs(100)
+		for i := range table {
+			table[i].Schedule[0] = "@every 10s"
+		}
+		a := w.start("a", table...)
+		a.link.cut.Store(true)
+		w.pass(12 * time.Second)
+		w.wantRuns("job-0")
+		a.link.cut.Store(false)
+		w.pass(time.Second)
+		w.wantRuns("job-0", 10)
+	})
+}
