@@ -19,8 +19,6 @@ const (
 	complainEvery = 30 * time.Second
 	// disagreementGrace keeps an ordinary reload of all replicas out of the warnings.
 	disagreementGrace = 2 * time.Second
-	// skewWorthTelling is how far two clocks must differ for the log to say so.
-	skewWorthTelling = 2 * time.Second
 )
 
 func (l *loop) emit(event Event) { l.hooks.emit(event, l.log) }
@@ -221,7 +219,7 @@ func (l *loop) reportHealth() {
 		l.log.Warn().Msg("replicas have different tables; each job follows the one loaded last")
 	}
 	skew := l.clock.Skew()
-	if (skew - l.toldSkew).Abs() >= skewWorthTelling {
+	if (skew - l.toldSkew).Abs() >= roster.SkewWorthTelling {
 		l.toldSkew = skew
 		l.log.Warn().Dur("ahead", skew).Msg("this replica's clock moved against the store's; firings wait for the slower of the two")
 	}

@@ -30,14 +30,14 @@ type traffic struct {
 	writing, claiming int
 
 	// ended are the jobs with an outcome to record, the first since endedAt.
-	ended      []*job
-	endedAt    time.Time
+	ended   []*job
+	endedAt time.Time
+	// hurried is set if one of them may have more to run.
+	hurried    bool
 	quietUntil time.Time
 	yielding   bool
 	// planningFor is set while a burst is planned ahead; plannedFor is the latest such.
 	planningFor, plannedFor state.Time
-	// hurried is set if one of them may have more to run.
-	hurried bool
 }
 
 type batch struct {

@@ -15,8 +15,8 @@ import (
 const (
 	// presenceLease is how long a dead replica keeps its place in the ranking.
 	presenceLease = 4 * time.Second
-	// skewWorthTelling is the least difference from the store's clock that is announced.
-	skewWorthTelling = 2 * time.Second
+	// SkewWorthTelling is the least difference from the store's clock that is announced.
+	SkewWorthTelling = 2 * time.Second
 )
 
 var errPresenceMoved = errors.New("the replica's presence changed while it was being written")
@@ -72,7 +72,7 @@ func (s *Session) describe(wishes Wishes, members []state.Member) {
 		self.Table, s.tables[wishes.Table.ID] = wishes.Table.TableRef, wishes.Index
 	}
 	self.LoadError, self.Draining, self.Skew = wishes.LoadError, wishes.Draining, 0
-	if skew := s.clock.Skew(); skew.Abs() >= skewWorthTelling {
+	if skew := s.clock.Skew(); skew.Abs() >= SkewWorthTelling {
 		self.Skew = int(skew.Round(time.Second).Seconds())
 	}
 }
