@@ -5,18 +5,18 @@
 -- carries the entry. So does an applied Acquire, if the caller cannot infer it.
 
 local COMMAND = '<BBBdddddI4I4I4c0I4c0'
-local WAITER = '<dI4c0' -- deadline, holder; a line is a run of these
 local ACQUIRE, RENEW, RELEASE = 1, 2, 3 -- and 4, Restore
 local NO_WRITE, REPLACE, DELETE = 0, 1, 2
 local HEALING_WINDOW = 3000000
 
 -- Returns a line without its lapsed waiters, and the first of the rest. The
 -- given holder keeps its place or joins, until deadline; with 0 it leaves.
-local function reline(line, holder, deadline)
+local function reline(line, now, holder, deadline)
+  local WAITER, pack = '<dI4c0', struct.pack -- deadline, holder; a line is a run of these
   local kept, first, from = {}, nil, 1
   while from <= #line do
     local ends, waiter
-    ends, waiter, from = read(WAITER, line, from)
+    ends, waiter, from = struct.unpack(WAITER, line, from)
     if waiter == holder and (now < ends or deadline == 0) then ends, deadline = deadline, 0 end
     if now < ends then
       kept[#kept + 1], first = pack(WAITER, ends, #waiter, waiter), first or waiter
@@ -41,7 +41,7 @@ for i = 1, count do
   local intact, deadline, version, seq, holder, record, line, first = true, 0, 0, 0, '', '', '', nil
   if entry then
     intact, deadline, version, seq, holder, record, line = pcall(read, ENTRY, entry)
-    if intact and line ~= '' then intact, line, first = pcall(reline, line, kind == RELEASE and who, 0) end
+    if intact and line ~= '' then intact, line, first = pcall(reline, line, now, kind == RELEASE and who, 0) end
   end
   local held = intact and now < deadline
   local exists = held or record ~= ''
@@ -62,18 +62,19 @@ for i = 1, count do
     elseif not exists and write == DELETE and lease == 0 then
       code, detail = APPLIED, pack(ENTRY, 0, 0, 0, 0, '', 0, '', 0, '')
     elseif held or first and first ~= who or wantToken >= 0 and (version ~= wantToken or seq ~= wantSeq) then
-      if wait > 0 then line, changed = reline(line, who, now + wait), true end
+      if wait > 0 then line, changed = reline(line, now, who, now + wait), true end
     else
       if token == 0 then
-        token = math.max(lastToken + 1, now)
-        cannotGrant = reserve(token)
+        token = now > lastToken and now or lastToken + 1
+        cannotGrant = reserve(token, verified)
+        if not cannotGrant then lastToken, wrote = token, true end
       end
       if cannotGrant then
         code, detail = UNWRITABLE, cannotGrant
       else
         code, changed, writes = APPLIED, true, write ~= NO_WRITE
         deadline, version, seq, holder = now + lease, token, 0, who
-        if first then line, first = reline(line, who, 0) end
+        if first then line, first = reline(line, now, who, 0) end
         if not writes and record ~= '' then detail = pack(ENTRY, deadline, token, 0, 0, '', #record, record, 0, '') end
       end
     end
@@ -108,6 +109,7 @@ for i = 1, count do
   if writes then
     record = newRecord
     if logKeys > 0 then
+      logs = logs or {}
       logs[logCount + 1], logs[logCount + 2], logs[logCount + 3] = logKey, write == DELETE and 0 or logKeys, at
       logCount = logCount + 3
     end
@@ -115,10 +117,11 @@ for i = 1, count do
   if changed then
     if now < deadline or record ~= '' or line ~= '' then
       entry = pack(ENTRY, deadline, version, seq, #holder, holder, #record, record, #line, line)
-      sets[setCount + 1], sets[setCount + 2], setCount = names[i], entry, setCount + 2
+      if sets then sets[setCount + 1], sets[setCount + 2] = names[i], entry else sets = {names[i], entry} end
+      setCount = setCount + 2
     elseif entry then
-      deletes, entry = deletes or {}, false
-      deletes[#deletes + 1] = names[i]
+      if deletes then deletes[#deletes + 1] = names[i] else deletes = {names[i]} end
+      entry = false
     end
   end
 
@@ -129,8 +132,8 @@ for i = 1, count do
       hints[#hints + 1] = pack('<I4c0I4c0', #names[i], names[i], #first, first)
     end
     if code ~= APPLIED or detail then
-      local n = #answers
-      answers[n + 1], answers[n + 2], answers[n + 3] = i, code, detail or code == REFUSED and entry or ''
+      answers, detail = answers or {}, detail or code == REFUSED and entry or ''
+      answers[#answers + 1] = pack(ANSWER, i, code, #detail, detail)
     end
   end
 end

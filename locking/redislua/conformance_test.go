@@ -11,7 +11,7 @@ import (
 
 // rules and clusterRules are the ACL rules that docs/stores.md gives.
 const (
-	rules = "~solocron:* &solocron:* +@connection +eval +evalsha +time +info +wait +get +set +del +persist " +
+	rules = "~solocron:* &solocron:* +@connection +eval +evalsha +time +info +wait +get +set +setrange +del +persist " +
 		"+hmget +hset +hdel +hscan +rpush +ltrim +lrange +publish +subscribe"
 	clusterRules = rules + " +cluster|slots +cluster|myid +cluster|keyslot"
 )

@@ -68,19 +68,22 @@ func (j *judge) worthWaiting() bool {
 }
 
 // Follow implements [shard.Judge].
-func (j *judge) Follow(pipe redis.Pipeliner) shard.Verdict {
+func (j *judge) Follow() (questions []redis.Cmder, _ shard.Verdict) {
 	h := &hearing{judge: j}
 	if j.worthWaiting() {
 		timeout := briefWait
 		if j.required() {
 			timeout = strictWait
 		}
-		h.wait = pipe.Do(context.Background(), "wait", max(j.strict, 1), timeout.Milliseconds())
+		h.wait = redis.NewCmd(context.Background(), "wait", max(j.strict, 1), timeout.Milliseconds())
+		questions = append(questions, h.wait)
 	}
 	if j.witnesses != nil {
-		h.identity = j.witnesses.identify(pipe)
+		var question redis.Cmder
+		question, h.identity = j.witnesses.identify()
+		questions = append(questions, question)
 	}
-	return h.verdict
+	return questions, h.verdict
 }
 
 // A hearing is the judging of one round trip's claims.

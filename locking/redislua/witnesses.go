@@ -23,8 +23,8 @@ const (
 
 // A panel is those who elect a shard's master.
 type panel interface {
-	// identify queues a command that makes a master say who it is.
-	identify(pipe redis.Pipeliner) func() (string, error)
+	// identify returns a command that makes a master say who it is.
+	identify() (redis.Cmder, func() (string, error))
 	// poll returns nil if a majority name the master with this identity.
 	poll(ctx context.Context, identity string) error
 }
@@ -83,9 +83,9 @@ type sentinels struct {
 	clients []*redis.SentinelClient
 }
 
-func (sentinels) identify(pipe redis.Pipeliner) func() (string, error) {
-	info := pipe.Info(context.Background(), "server")
-	return func() (string, error) { return shard.ParseInfo(info.Val())["run_id"], info.Err() }
+func (sentinels) identify() (redis.Cmder, func() (string, error)) {
+	info := redis.NewStringCmd(context.Background(), "info", "server")
+	return info, func() (string, error) { return shard.ParseInfo(info.Val())["run_id"], info.Err() }
 }
 
 func (s sentinels) poll(ctx context.Context, runID string) error {
@@ -106,8 +106,9 @@ type masters struct {
 	tag     string
 }
 
-func (masters) identify(pipe redis.Pipeliner) func() (string, error) {
-	return pipe.ClusterMyID(context.Background()).Result
+func (masters) identify() (redis.Cmder, func() (string, error)) {
+	id := redis.NewStringCmd(context.Background(), "cluster", "myid")
+	return id, id.Result
 }
 
 func (m masters) poll(ctx context.Context, nodeID string) error {

@@ -39,6 +39,7 @@ local function reline(line, holder, deadline, ticket)
 end
 
 local function log(key, lines, from)
+  logs = logs or {}
   logs[logCount + 1], logs[logCount + 2], logs[logCount + 3], logCount = key, lines, from, logCount + 3
 end
 
@@ -51,7 +52,7 @@ if extra == '' then
 end
 
 local logKey = 3
-local reserved, cannotGrant
+local cannotGrant
 
 for i = 1, count do
   -- flag: TAKE may grant in one round; ACCEPT's value is released; ERA opens a window.
@@ -79,7 +80,10 @@ for i = 1, count do
   elseif kind == PEEK then
     code = APPLIED
   elseif kind == TAKE then
-    if not reserved then reserved, cannotGrant = true, reserve(lastToken) end
+    if not wrote and not cannotGrant then
+      cannotGrant = reserve(lastToken, verified)
+      wrote = not cannotGrant
+    end
     if evicts or cannotGrant then
       code = evicts and EVICTING or UNWRITABLE
     elseif not mine and (live or first and first ~= who) then
@@ -158,6 +162,7 @@ for i = 1, count do
     if now < deadline or durable == 1 or line ~= '' or kind == PROMISE then
       entry = pack(STORED, deadline, version, seq, #holder, holder, #record, record, #line, line,
         promise, ballot, born, firm, durable, released, #author, author)
+      sets = sets or {}
       sets[setCount + 1], sets[setCount + 2], setCount = names[i], entry, setCount + 2
     elseif found or kind == ACCEPT then
       deletes, entry = deletes or {}, false
@@ -174,8 +179,8 @@ for i = 1, count do
     end
     if kind == TAKE then entry = code == UNWRITABLE and cannotGrant or found end
     if code ~= APPLIED or entry and kind ~= ACCEPT then
-      local n = #answers
-      answers[n + 1], answers[n + 2], answers[n + 3] = i, code, entry or ''
+      answers, entry = answers or {}, entry or ''
+      answers[#answers + 1] = pack(ANSWER, i, code, #entry, entry)
     end
   end
 end

@@ -3,20 +3,23 @@
 -- KEYS[1]   the shard's state, packed as META
 -- KEYS[2]   the hash of one space's entries, by name (absent if count is 0)
 -- KEYS[3..] log keys, in the order in which the commands use them
--- ARGV[1]   a header, then count names, then count commands
+-- ARGV      count names, and then the input: a header and count commands
 --
--- Times are microseconds since 1970 on this server's clock.
+-- Times are microseconds since 1970 on this server's clock. What a script costs is
+-- mostly the strings, tables and closures that it makes, so it makes few.
 
 local META = '<ddddddI4c0I4c0' -- epoch, noticed, lastToken, verified, replicas, hadReplica, identity, extra
 local ENTRY = '<dddI4c0I4c0I4c0' -- deadline, token, seq, holder, record, line
+local ANSWER = '<ddI4c0' -- the command's number, a code, an entry or an error
 local APPLIED, REFUSED, RESET, OUTBID, REPEATED, DAMAGED, EVICTING, UNWRITABLE = 0, 1, 2, 3, 4, 5, 6, 7
 
 local call, pack, read, pcall = redis.call, struct.pack, struct.unpack, pcall
-local input = ARGV[1]
+local names, count = ARGV, #ARGV - 1
+local input = names[count + 1]
 -- uncached: the caller was told NOSCRIPT. tidy: there are names but no commands.
 -- knownEpoch, knownToken: the latest that the caller has seen of this shard.
 -- floor: the latest epoch that it has seen of the whole store.
-local uncached, checkEviction, tidy, knownEpoch, knownToken, floor, count, at = read('<BBBdddd', input)
+local uncached, checkEviction, tidy, knownEpoch, knownToken, floor, at = read('<BBBddd', input)
 
 local now = call('TIME')
 now = now[1] * 1000000 + now[2]
@@ -71,29 +74,22 @@ if checkEviction == 1 then
     and not string.find(info, '\nmaxmemory:0\r', 1, true)
 end
 
-local names, stored
-if count > 0 then
-  names = {read('<' .. string.rep('I4c0', count), input, at)}
-  at = names[count + 1]
-  stored = call('HMGET', KEYS[2], unpack(names, 1, count))
-end
+local stored = count > 0 and call('HMGET', KEYS[2], unpack(names, 1, count))
 
 -- What the commands leave for finish.lua:
 local token = 0 -- given to this script's acquisitions
 local wrote = false -- whether a write has gone through
-local answers = {false} -- see finish.lua
-local sets, setCount = {}, 0 -- name, entry, ...
+local sets, setCount = nil, 0 -- name, entry, ...
 local deletes -- name, ...
-local logs, logCount = {}, 0 -- first key, number of lines (0 deletes the log), their place in input, ...
+local logs, logCount = nil, 0 -- first key, number of lines (0 deletes the log), their place in input, ...
 local hints -- packed name and next holder, ...
+local answers -- packed as ANSWER, ...
 
--- Must succeed before anything is granted: as the script's first write, it
--- fails on a server that is out of memory. Returns that error, if so.
-local function reserve(highest)
-  local failure = redis.pcall('SET', KEYS[1],
-    pack(META, epoch, noticed, highest, verified, replicas, hadReplica, #identity, identity, #extra, extra)).err
-  if failure and not string.find(failure, 'OOM', 1, true) then error({err = failure}) end
-  if not failure then lastToken, wrote, metaChanged = highest, true, false end
-  return failure
+-- Stores lastToken and verified, and must succeed before anything is granted: as
+-- the script's first write, it fails on a server that is out of memory. Returns
+-- that error, if so.
+local function reserve(highest, checked)
+  local reply = redis.pcall('SETRANGE', KEYS[1], '16', struct.pack('<dd', highest, checked))
+  if type(reply) == 'table' then return string.find(reply.err, 'OOM', 1, true) and reply.err or error(reply) end
 end
 

@@ -43,7 +43,8 @@ type part struct {
 	seen [64]uint64
 
 	wire    []byte
-	cmd     *redis.Cmd
+	keys    []string
+	cmd     redis.Cmder
 	checked bool // for eviction
 }
 
@@ -93,13 +94,14 @@ func again(err error) bool {
 // split groups commands by kind and space. A script reads all its entries
 // before it writes any, so a name that comes again starts another script.
 func split(commands []Command) []*part {
-	var parts, open []*part
+	var parts []*part
+	open := make([]*part, 0, 4)
 	for i := range commands {
 		c := &commands[i]
 		at := slices.IndexFunc(open, func(p *part) bool { return p.kind == c.Kind && p.space == c.Key.Space })
 		if at < 0 || !open[at].admit(commands, c) {
 			p := spareParts.Get().(*part)
-			*p = part{kind: c.Kind, space: c.Key.Space, indexes: p.indexes[:0], wire: p.wire[:0]}
+			*p = part{kind: c.Kind, space: c.Key.Space, indexes: p.indexes[:0], wire: p.wire[:0], keys: p.keys[:0]}
 			p.admit(commands, c)
 			if at < 0 {
 				at, open = len(open), append(open, nil)
@@ -130,36 +132,42 @@ func (p *part) admit(commands []Command, c *Command) bool {
 
 // exchange makes one round trip, and returns the error of a part that failed.
 func (t *trip) exchange(ctx context.Context, master redis.UniversalClient) error {
-	pipe := master.Pipeline()
+	cmds := make([]redis.Cmder, 0, 4)
 	var clock *redis.TimeCmd
 	claims := false
 	for _, p := range t.parts {
 		if p.kind == Read && clock == nil {
-			clock = pipe.Time(ctx) // first, so that no lease looks shorter than it is
+			clock = redis.NewTimeCmd(ctx, "time")
+			cmds = append(cmds, clock) // first, so that no lease looks shorter than it is
 		}
 		if p.kind == Read {
-			p.cmd = pipe.Do(ctx, t.readArgs(p)...)
+			p.cmd = redis.NewStringSliceCmd(ctx, t.readArgs(p)...)
 		} else {
-			p.cmd = pipe.Do(ctx, t.scriptArgs(p)...)
+			p.cmd = redis.NewStringCmd(ctx, t.scriptArgs(p)...)
 		}
-		claims = claims || p.claim != NoClaim
+		cmds, claims = append(cmds, p.cmd), claims || p.claim != NoClaim
 	}
 	var verdict Verdict
 	if claims && t.Judge != nil {
-		verdict = t.Judge.Follow(pipe)
+		var questions []redis.Cmder
+		questions, verdict = t.Judge.Follow()
+		cmds = append(cmds, questions...)
 	}
-	_, sendErr := pipe.Exec(ctx)
+	sendErr := process(ctx, master, cmds)
 
 	var failure error
 	t.parts = slices.DeleteFunc(t.parts, func(p *part) bool {
-		values, err := p.cmd.Slice()
-		switch {
-		case err != nil && p.cmd.Err() == nil && sendErr != nil:
+		err := p.cmd.Err()
+		if err == nil {
+			switch cmd := p.cmd.(type) {
+			case *redis.StringSliceCmd:
+				err = t.takeEntries(p, clock, cmd.Val())
+			case *redis.StringCmd:
+				err = t.takeAnswers(p, verdict, cmd.Val())
+			}
+		}
+		if errors.Is(err, errGarbled) && sendErr != nil { // it was never sent
 			err = sendErr
-		case err == nil && p.kind == Read:
-			err = t.takeEntries(p, clock, values)
-		case err == nil:
-			err = t.takeAnswers(p, verdict, values)
 		}
 		if err != nil {
 			t.fail(p, err)
@@ -173,6 +181,17 @@ func (t *trip) exchange(ctx context.Context, master redis.UniversalClient) error
 		return true
 	})
 	return failure
+}
+
+// process sends commands on one connection.
+func process(ctx context.Context, master redis.UniversalClient, cmds []redis.Cmder) error {
+	if len(cmds) == 1 {
+		return master.Process(ctx, cmds[0])
+	}
+	pipe := master.Pipeline()
+	_ = pipe.BatchProcess(ctx, cmds...) // only queues them
+	_, err := pipe.Exec(ctx)
+	return err
 }
 
 func (t *trip) fail(p *part, err error) {
@@ -194,7 +213,7 @@ func (t *trip) readArgs(p *part) []any {
 	return args
 }
 
-func (t *trip) takeEntries(p *part, clock *redis.TimeCmd, values []any) error {
+func (t *trip) takeEntries(p *part, clock *redis.TimeCmd, values []string) error {
 	now, err := clock.Result()
 	if err != nil {
 		return err
@@ -204,8 +223,7 @@ func (t *trip) takeEntries(p *part, clock *redis.TimeCmd, values []any) error {
 	}
 	head := &Head{Now: now.UnixMicro()}
 	for n, i := range p.indexes {
-		stored, _ := values[n].(string)
-		t.replies[i] = Reply{Head: head, Stored: stored}
+		t.replies[i] = Reply{Head: head, Stored: values[n]}
 	}
 	return nil
 }
@@ -217,56 +235,50 @@ func (t *trip) scriptArgs(p *part) []any {
 	p.checked = p.claim == Starts && !t.AllowEviction && time.Since(t.safeAt) > evictionCheckEvery
 	t.mu.Unlock()
 
-	args := append(make([]any, 0, 6+len(p.indexes)), "evalsha", &t.digest, 0, &t.meta)
-	if uncached {
-		args[0], args[1] = "eval", &t.source
-	}
 	indexes := p.indexes
-	if p.kind == Probe {
+	if p.keys = append(p.keys[:0], t.meta); p.kind == Probe {
 		indexes = nil
 	} else {
-		args = append(args, t.entriesKey(p.space))
+		p.keys = append(p.keys, t.entriesKey(p.space))
 	}
 	for _, i := range indexes {
 		c := &t.commands[i]
 		floor = max(floor, c.Epoch)
 		for _, lane := range c.Lanes {
-			args = append(args, t.logKey(c.Key, lane))
+			p.keys = append(p.keys, t.logKey(c.Key, lane))
 		}
 	}
-	args[2] = len(args) - 3
-
-	wire := append(slices.Grow(p.wire[:0], 35+p.size), Flag(uncached), Flag(p.checked), Flag(p.kind == Tidy))
-	wire = AppendNumbers(wire, known.Epoch, int64(known.LastToken), floor, int64(len(indexes)))
-	for _, i := range indexes {
-		wire = AppendText(wire, t.commands[i].Key.Name)
+	args := append(make([]any, 0, 4+len(p.keys)+len(indexes)), "evalsha", &t.digest, len(p.keys))
+	if uncached {
+		args[0], args[1] = "eval", &t.source
 	}
+	for i := range p.keys {
+		args = append(args, &p.keys[i])
+	}
+
+	wire := append(slices.Grow(p.wire[:0], 27+p.size), Flag(uncached), Flag(p.checked), Flag(p.kind == Tidy))
+	wire = AppendNumbers(wire, known.Epoch, int64(known.LastToken), floor)
 	for _, i := range indexes {
-		wire = append(wire, t.commands[i].Wire...)
+		args, wire = append(args, &t.commands[i].Key.Name), append(wire, t.commands[i].Wire...)
 	}
 	p.wire = wire
 	return append(args, wire)
 }
 
 // takeAnswers reads the reply that finish.lua describes.
-func (t *trip) takeAnswers(p *part, verdict Verdict, values []any) error {
-	if len(values)%3 != 1 {
-		return errGarbled
-	}
-	packed, _ := values[0].(string)
-	head, ok := parseHead(packed)
-	if !ok {
+func (t *trip) takeAnswers(p *part, verdict Verdict, packed string) error {
+	r := Reader{Rest: packed}
+	head := r.head()
+	if r.Short {
 		return errGarbled
 	}
 	t.learn(p, head)
 	for _, i := range p.indexes {
 		t.replies[i] = Reply{Head: head}
 	}
-	for answer := range slices.Chunk(values[1:], 3) {
-		n, _ := answer[0].(int64)
-		code, _ := answer[1].(int64)
-		detail, _ := answer[2].(string)
-		if n < 1 || int(n) > len(p.indexes) {
+	for r.Rest != "" {
+		n, code, detail := r.Number(), r.Number(), r.Text()
+		if r.Short || n < 1 || int(n) > len(p.indexes) {
 			return errGarbled
 		}
 		t.replies[p.indexes[n-1]] = reply(head, Code(code), detail)

@@ -64,9 +64,9 @@ func Usable(client redis.UniversalClient) error {
 
 // A Judge decides whether what a master has applied may be relied on.
 type Judge interface {
-	// Follow queues what it needs to ask on the connection that carries the
+	// Follow returns what it needs to ask on the connection that carries the
 	// claims, after them. The Verdict is called once the replies are in.
-	Follow(pipe redis.Pipeliner) Verdict
+	Follow() ([]redis.Cmder, Verdict)
 }
 
 // A Verdict returns why a master's claims do not count, or nil if they do. It

@@ -94,14 +94,13 @@ func (h *Head) Within(d time.Duration) bool {
 	return h.Noticed != 0 && h.Now < h.Noticed+d.Microseconds()
 }
 
-func parseHead(packed string) (*Head, bool) {
-	r := Reader{Rest: packed}
+func (r *Reader) head() *Head {
 	return &Head{
 		Now: r.Number(), Epoch: r.Number(), Noticed: r.Number(),
 		Token: uint64(r.Number()), LastToken: uint64(r.Number()),
 		Replicas: int(r.Number()), HadReplica: r.Number() != 0, Evicts: r.Number() != 0,
 		Identity: r.Text(), Extra: r.Text(),
-	}, !r.Short
+	}
 }
 
 // An Entry is a stored entry. Its Holder outlives the lease.
