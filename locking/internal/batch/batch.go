@@ -16,37 +16,45 @@ const (
 	patience = 50 * time.Millisecond
 	// maxOvertaken bounds the round trips that a store which hangs can collect.
 	maxOvertaken = 8
+	// A batch that is worth a round trip of its own does not wait for the last, so
+	// that the callers and the store work at the same time.
+	fullEnough = 20
+	maxSenders = 4
 )
 
 // A Group sends requests of type Q in batches and hands back replies of type R.
 type Group[Q, R any] struct {
 	send  func([]Q) []R
 	limit int
+	// replies has channels that are empty and that no sender holds.
+	replies sync.Pool
 
 	mu        sync.Mutex
 	queue     []call[Q, R]
+	since     time.Time    // when the queue began to wait for the present round trip
 	spare     []call[Q, R] // the room of a batch that is done, for the next queue
-	busy      bool
-	turn      int // changes when the sender is overtaken
+	queued    int          // the requests in the queue
+	senders   int          // those of this turn
+	turn      int          // changes when the senders are overtaken
 	overtaken int
 	timer     *time.Timer
 	timing    bool
 }
 
-// A call from Do has a context, and one from Go a deadline.
+// A call from Do has a context and a channel. One from Go has a deadline and a function.
 type call[Q, R any] struct {
-	ctx      context.Context
-	deadline time.Time
-	queued   time.Time
 	requests []Q
-	answer   func([]R)
+	ctx      context.Context
+	done     chan []R
+	deadline time.Time
+	answer   func(R)
 }
 
 // New returns a Group that passes send at most limit requests at a time. Send
 // returns one reply for each, in order. It may be called concurrently, and must
 // give up by itself on a store that hangs.
 func New[Q, R any](limit int, send func([]Q) []R) *Group[Q, R] {
-	return &Group[Q, R]{send: send, limit: limit}
+	return &Group[Q, R]{send: send, limit: limit, replies: sync.Pool{New: func() any { return make(chan []R, 1) }}}
 }
 
 // Do returns the replies to requests, or the error of ctx as soon as it ends.
@@ -71,9 +79,9 @@ func (g *Group[Q, R]) do(ctx context.Context, requests []Q) ([]R, error) {
 		return nil, err
 	}
 	g.mu.Lock()
-	if !g.busy && ctx.Done() == nil { // nothing can interrupt the caller, so it can do the work
+	if g.senders == 0 && ctx.Done() == nil { // nothing can interrupt the caller, so it can do the work
 		turn := g.turn
-		g.busy = true
+		g.senders++
 		g.mu.Unlock()
 		replies := g.send(requests)
 		if calls := g.next(turn, nil); calls != nil {
@@ -82,11 +90,12 @@ func (g *Group[Q, R]) do(ctx context.Context, requests []Q) ([]R, error) {
 		return replies, nil
 	}
 
-	done := make(chan []R, 1)
-	g.submit(call[Q, R]{ctx: ctx, requests: requests, answer: func(replies []R) { done <- replies }})
+	done := g.replies.Get().(chan []R)
+	g.submit(call[Q, R]{ctx: ctx, requests: requests, done: done})
 	g.mu.Unlock()
 	select {
 	case replies := <-done:
+		g.replies.Put(done)
 		return replies, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -98,27 +107,48 @@ func (g *Group[Q, R]) do(ctx context.Context, requests []Q) ([]R, error) {
 func (g *Group[Q, R]) Go(deadline time.Time, request Q, answer func(R)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.submit(call[Q, R]{deadline: deadline, requests: []Q{request}, answer: func(replies []R) { answer(replies[0]) }})
+	g.submit(call[Q, R]{deadline: deadline, requests: []Q{request}, answer: answer})
 }
 
 func (g *Group[Q, R]) submit(c call[Q, R]) {
-	if !g.busy {
-		g.busy = true
-		go g.drain(g.turn, []call[Q, R]{c})
-		return
+	g.queue, g.queued = append(g.queue, c), g.queued+len(c.requests)
+	switch {
+	case g.worthSending():
+		g.senders++
+		go g.drain(g.turn, g.take())
+	case len(g.queue) == 1:
+		g.since = time.Now()
 	}
-	c.queued = time.Now()
-	g.queue = append(g.queue, c)
-	g.checkIn(patience)
+	if len(g.queue) > 0 {
+		g.checkIn(patience)
+	}
+}
+
+func (g *Group[Q, R]) worthSending() bool {
+	return len(g.queue) > 0 && g.senders == 0 || g.queued >= fullEnough && g.senders < maxSenders
+}
+
+// growStack makes room for a client library's frames in one step, while a new
+// goroutine has hardly any to adjust.
+//
+//go:noinline
+func growStack(at uint8) byte {
+	var frame [8 << 10]byte
+	return frame[at]
 }
 
 // drain sends calls, and then whatever has queued up, while the turn is its own.
 func (g *Group[Q, R]) drain(turn int, calls []call[Q, R]) {
+	growStack(0)
 	for ; calls != nil; calls = g.next(turn, calls) {
 		replies := g.send(join(calls))
 		for _, c := range calls {
 			n := len(c.requests)
-			c.answer(replies[:n:n])
+			if c.done != nil {
+				c.done <- replies[:n:n]
+			} else {
+				c.answer(replies[0])
+			}
 			replies = replies[n:]
 		}
 	}
@@ -152,10 +182,10 @@ func (g *Group[Q, R]) next(turn int, done []call[Q, R]) []call[Q, R] {
 		return nil
 	}
 	g.dropAbandoned()
-	if len(g.queue) == 0 {
-		g.busy = false
+	if g.senders--; !g.worthSending() {
 		return nil
 	}
+	g.senders++
 	return g.take()
 }
 
@@ -165,10 +195,11 @@ func (g *Group[Q, R]) dropAbandoned() {
 	}
 	now := time.Now()
 	g.queue = slices.DeleteFunc(g.queue, func(c call[Q, R]) bool {
-		if c.ctx == nil {
-			return now.After(c.deadline)
+		abandoned := c.ctx == nil && now.After(c.deadline) || c.ctx != nil && c.ctx.Err() != nil
+		if abandoned {
+			g.queued -= len(c.requests)
 		}
-		return c.ctx.Err() != nil
+		return abandoned
 	})
 }
 
@@ -182,6 +213,7 @@ func (g *Group[Q, R]) take() []call[Q, R] {
 	g.queue, g.spare = g.spare, nil
 	g.queue = append(g.queue, rest...)
 	clear(rest)
+	g.queued, g.since = g.queued-size, time.Now()
 	return calls
 }
 
@@ -205,12 +237,12 @@ func (g *Group[Q, R]) overtake() {
 	if len(g.queue) == 0 {
 		return
 	}
-	if left := patience - time.Since(g.queue[0].queued); left > 0 {
+	if left := patience - time.Since(g.since); left > 0 {
 		g.checkIn(left)
 		return
 	}
 	if g.overtaken < maxOvertaken {
-		g.overtaken++
+		g.overtaken, g.senders = g.overtaken+g.senders, 1
 		g.turn++
 		go g.drain(g.turn, g.take())
 	}
