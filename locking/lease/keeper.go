@@ -3,6 +3,7 @@ package lease
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -14,8 +15,11 @@ import (
 // probeEvery is short enough to notice a loss of data within the healing window.
 const probeEvery = driver.HealingWindow / 3
 
+// A renewal may go early by one part in this many of its lease.
+const toShareAWaking, toShareATrip = 8, 6
+
 // A Keeper is the watchdog of all the leases that a process holds in one store.
-// It renews each at a third of its length, in batches, and restores them if the
+// It renews each by a third of its length, in batches, and restores them if the
 // store forgets. While it keeps none it has no goroutine and sends nothing.
 type Keeper struct {
 	backend driver.Backend
@@ -23,7 +27,7 @@ type Keeper struct {
 	holders atomic.Uint64
 
 	mu      sync.Mutex
-	leases  map[*Lease]struct{}
+	leases  byDue
 	timer   *time.Timer
 	wakeAt  time.Time // zero while the timer is not set
 	probeAt time.Time
@@ -32,7 +36,7 @@ type Keeper struct {
 
 // NewKeeper returns a Keeper whose holder IDs begin with owner and a "#".
 func NewKeeper(backend driver.Backend, owner string) *Keeper {
-	return &Keeper{backend: backend, prefix: owner + "#" + rand.Text()[:10], leases: map[*Lease]struct{}{}}
+	return &Keeper{backend: backend, prefix: owner + "#" + rand.Text()[:10]}
 }
 
 // NewHolder returns a holder ID for one acquisition.
@@ -49,13 +53,12 @@ func (k *Keeper) Keep(grant Grant) *Lease {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	l.lossTimer = time.AfterFunc(time.Until(grant.Expiry()), func() { _ = l.Err() })
-	k.leases[l] = struct{}{}
+	k.leases.add(l)
 	if k.wakeAt.IsZero() {
 		k.probeAt = grant.Sent.Add(probeEvery)
 		k.wakeBy(k.probeAt)
 	}
-	k.wakeBy(l.renewAt)
+	k.wakeBy(l.due)
 	return l
 }
 
@@ -71,72 +74,83 @@ func (k *Keeper) wakeBy(at time.Time) {
 	}
 }
 
-// wake sends what is due. It never waits for the store, so one call that hangs
-// does not hold up the next try.
-func (k *Keeper) wake() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+// rewind sets the timer for the next thing to do, which may be later than it was.
+func (k *Keeper) rewind() {
 	k.wakeAt = time.Time{}
-	if len(k.leases) == 0 {
-		return
-	}
-	now := time.Now()
-	if !now.Before(k.probeAt) {
-		k.probeAt = now.Add(probeEvery)
-		go k.probe()
-	}
-
-	var due []*Lease
-	var ops []driver.Op
-	var timeout time.Duration
-	next := k.probeAt
-	keys := map[driver.Key]bool{}
-	sending := k.anyDue(now)
-	for l := range k.leases {
-		length := l.grant.Length
-		switch early := l.renewAt.Sub(now); {
-		case l.grant.Fixed && l.renewAt.After(l.grant.Expiry()):
-			continue // only its loss timer is left
-		case sending && early <= length/30 && !keys[l.grant.Key]: // a little early, to share the round trip
-			keys[l.grant.Key] = true
-			due, ops = append(due, l), append(ops, l.renewal(now))
-			timeout = max(timeout, l.grant.Expiry().Sub(now))
-			l.renewAt = now.Add(l.retryAfter())
-		}
-		if l.renewAt.Before(next) {
-			next = l.renewAt
-		}
-	}
-	k.wakeBy(next)
-	if len(due) > 0 {
-		go k.renew(due, ops, now, timeout)
+	if len(k.leases) > 0 {
+		k.wakeBy(earlier(k.probeAt, k.leases[0].due))
 	}
 }
 
-func (k *Keeper) anyDue(now time.Time) bool {
-	for l := range k.leases {
-		if !l.renewAt.After(now) {
-			return true
-		}
+// wake sends what is due, and tells the holders whose time is up. It never waits
+// for the store, so one call that hangs holds up neither the news nor the next try.
+func (k *Keeper) wake() {
+	k.mu.Lock()
+	now := time.Now()
+	if len(k.leases) > 0 && !now.Before(k.probeAt) {
+		k.probeAt = now.Add(probeEvery)
+		go k.probe()
 	}
-	return false
+	expired := k.sendDue(now)
+	k.rewind()
+	k.mu.Unlock()
+	tell(expired)
+}
+
+// sendDue renews the leases that are due. It ends those that have expired, and returns them.
+func (k *Keeper) sendDue(now time.Time) (expired []*Lease) {
+	if len(k.leases) == 0 || !k.leases[0].dueWithin(now, toShareAWaking) || k.leases[0].due.After(k.probeAt) {
+		return nil
+	}
+	var due []*Lease
+	var ops []driver.Op
+	var timeout time.Duration
+	keys := map[driver.Key]bool{}
+	for len(k.leases) > 0 && k.leases[0].dueWithin(now, toShareATrip) && !keys[k.leases[0].grant.Key] {
+		l := k.leases[0]
+		if reason := l.expired(); reason != nil {
+			l.end(reason)
+			expired = append(expired, l)
+			continue
+		}
+		keys[l.grant.Key] = true
+		due, ops = append(due, l), append(ops, l.renewal(now))
+		timeout = max(timeout, l.grant.Expiry().Sub(now))
+		l.renewAt, l.renewing = now.Add(l.retryAfter()), true
+		k.leases.move(l)
+	}
+	if len(due) > 0 {
+		go k.renew(due, ops, now, timeout)
+	}
+	return expired
+}
+
+func tell(lost []*Lease) {
+	for _, l := range lost {
+		l.grant.Lost(l.err)
+	}
 }
 
 func (k *Keeper) renew(leases []*Lease, ops []driver.Op, sent time.Time, timeout time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	for i, result := range k.backend.Apply(ctx, ops) {
-		l := leases[i]
-		k.mu.Lock()
-		lost := l.renewed(ops[i].Kind, sent, result)
-		if !l.stopped {
-			k.wakeBy(l.renewAt)
+	results := k.backend.Apply(ctx, ops)
+	var lost []*Lease
+	k.mu.Lock()
+	for i, l := range leases {
+		if l.stopped {
+			continue
 		}
-		k.mu.Unlock()
-		if lost != nil {
-			_ = l.settle(lost, true)
+		if reason := l.renewed(ops[i].Kind, sent, results[i]); reason != nil {
+			l.end(reason)
+			lost = append(lost, l)
+		} else {
+			k.leases.move(l)
 		}
 	}
+	k.rewind()
+	k.mu.Unlock()
+	tell(lost)
 }
 
 func (k *Keeper) probe() {
@@ -148,12 +162,13 @@ func (k *Keeper) probe() {
 }
 
 // Observe takes in a status that the caller has just read, which saves the
-// Keeper from asking for one.
+// Keeper from asking for one, and often from waking for a renewal.
 func (k *Keeper) Observe(status driver.Status) {
 	k.observe(status)
 	k.mu.Lock()
-	defer k.mu.Unlock()
 	k.probeAt = time.Now().Add(probeEvery)
+	k.mu.Unlock()
+	k.wake()
 }
 
 // observe restores every lease when the store says that it is healing. If the
@@ -168,12 +183,13 @@ func (k *Keeper) observe(status driver.Status) {
 		return
 	}
 	now := time.Now()
-	for l := range k.leases {
+	for _, l := range slices.Clone(k.leases) {
 		// With no earlier status to go by, a whole window may have passed unseen.
 		doubtful := changed || status.Healing || now.Sub(l.grant.Sent) >= driver.HealingWindow
 		if doubtful && !l.checked.Equal(status.Epoch) {
 			l.checked, l.renewAt = status.Epoch, now
 			l.forgotten = l.forgotten || status.Healing
+			k.leases.move(l)
 		}
 	}
 	k.wakeBy(now)

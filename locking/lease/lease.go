@@ -56,12 +56,14 @@ func (g *Grant) Expiry() time.Time {
 
 // A Lease is a lock that a Keeper looks after. It is safe for concurrent use.
 type Lease struct {
-	keeper    *Keeper
-	lossTimer *time.Timer
+	keeper *Keeper
 
 	// The rest is guarded by keeper.mu.
 	grant     Grant
 	renewAt   time.Time
+	due       time.Time // when to renew it or give it up
+	place     int       // in keeper.leases
+	renewing  bool      // a renewal is out, or has failed
 	forgotten bool      // the store lost data, so the entry must be restored
 	checked   time.Time // the latest epoch that a probe has acted on for this lease
 	stopped   bool
@@ -70,10 +72,10 @@ type Lease struct {
 
 // Err returns nil while the lock is held, and an error that wraps ErrLost once
 // it is not. It asks the clock, not the store. After Stop it no longer changes.
-func (l *Lease) Err() error { return l.settle(nil, false) }
+func (l *Lease) Err() error { return l.settle(false) }
 
 // Stop ends renewal, ahead of a release. It returns what Err would.
-func (l *Lease) Stop() error { return l.settle(nil, true) }
+func (l *Lease) Stop() error { return l.settle(true) }
 
 // Left returns how long the holder has before the lock may pass to another. Once
 // the lock is lost that is at most the margin, whatever the lease had left.
@@ -94,31 +96,48 @@ func (l *Lease) Wrote(version driver.Version, record []byte) {
 	l.grant.Version, l.grant.Record = version, record
 }
 
-// settle ends the lease if it is lost (for the given reason, or by the clock)
-// or is to stop.
-func (l *Lease) settle(lost error, stop bool) error {
+// settle ends the lease if the clock says that it is lost, or if it is to stop.
+func (l *Lease) settle(stop bool) error {
 	k := l.keeper
 	k.mu.Lock()
 	if l.stopped {
 		defer k.mu.Unlock()
 		return l.err
 	}
-	if lost == nil && time.Until(l.grant.Expiry()) <= 0 {
-		lost = errNotRenewed
-		if l.grant.Fixed {
-			lost = errRanOut
-		}
-	}
+	lost := l.expired()
 	if lost != nil || stop {
-		l.stopped, l.err = true, lost
-		l.lossTimer.Stop()
-		delete(k.leases, l)
+		l.end(lost)
 	}
 	k.mu.Unlock()
 	if lost != nil {
 		l.grant.Lost(lost)
 	}
 	return lost
+}
+
+// expired returns why the lease is over, if it is.
+func (l *Lease) expired() error {
+	switch {
+	case time.Until(l.grant.Expiry()) > 0:
+		return nil
+	case l.grant.Fixed:
+		return errRanOut
+	}
+	return errNotRenewed
+}
+
+func (l *Lease) end(lost error) {
+	l.stopped, l.err = true, lost
+	l.keeper.leases.remove(l)
+}
+
+// dueWithin reports whether a lease needs attention now, given that a first try
+// at a renewal may go early by a share of its length.
+func (l *Lease) dueWithin(now time.Time, share time.Duration) bool {
+	if l.renewing || l.grant.Fixed {
+		return !l.due.After(now)
+	}
+	return l.due.Sub(now) <= l.grant.Length/share
 }
 
 // renewal returns the operation that keeps the lease.
@@ -146,7 +165,7 @@ func (l *Lease) retryAfter() time.Duration {
 func (l *Lease) renewed(kind driver.Kind, sent time.Time, result driver.Result) error {
 	now := time.Now()
 	switch {
-	case l.stopped || result.Answer == driver.Unknown:
+	case result.Answer == driver.Unknown:
 	case result.Answer == driver.Reset:
 		l.forgotten, l.renewAt = true, now
 	case result.Answer == driver.Refused && (kind == driver.Renew || result.Entry.Holder != l.grant.Holder):
@@ -158,8 +177,7 @@ func (l *Lease) renewed(kind driver.Kind, sent time.Time, result driver.Result) 
 	case l.grant.Fixed:
 		l.renewAt = sent.Add(l.grant.Length)
 	case sent.After(l.grant.Sent) && now.Before(l.grant.Expiry()):
-		l.grant.Sent, l.renewAt = sent, sent.Add(l.grant.Length/3)
-		l.lossTimer.Reset(l.grant.Expiry().Sub(now))
+		l.grant.Sent, l.renewAt, l.renewing = sent, sent.Add(l.grant.Length/3), false
 	}
 	return nil
 }
