@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/solocron/solocron/locking/driver"
@@ -35,7 +36,7 @@ type acquisition struct {
 	key    driver.Key
 	holder string
 	began  time.Time
-	waiter *waiter // nil if the call does not wait
+	waiter waiter // unused if the call does not wait
 
 	refused     bool      // the store has said that it is not this call's turn
 	unsettled   bool      // a request went unanswered, and may yet arrive
@@ -53,27 +54,25 @@ func (a *acquisition) within(pause time.Duration) time.Duration {
 	return pause
 }
 
-func (a *acquisition) run(ctx context.Context) (*Lock, error) {
+func (a *acquisition) run(ctx context.Context) (lease.Grant, error) {
 	if ctx.Err() != nil {
-		return nil, a.err(ctx)
+		return lease.Grant{}, a.err(ctx)
 	}
 	a.holder, a.began = a.locker.keeper.NewHolder(), time.Now()
-	var woken <-chan struct{}
 	if a.waits() {
-		var inLine bool
-		a.waiter, inLine = a.locker.waiters.join(a.key.Name, a.holder)
-		defer a.locker.waiters.leave(a.key.Name, a.waiter)
-		if woken = a.waiter.woken; !inLine && !a.awaitRoom(ctx, woken) {
-			return nil, a.err(ctx)
+		inLine := a.locker.waiters.join(&a.waiter, a.key.Name, a.holder)
+		defer a.locker.waiters.leave(&a.waiter, a.key.Name)
+		if !inLine && !a.awaitRoom(ctx) {
+			return lease.Grant{}, a.err(ctx)
 		}
 	}
 	for {
 		grant, result := a.attempt(ctx)
 		if result.Answer == driver.Applied {
-			return newHold(ctx, a, grant), nil
+			return grant, nil
 		}
 		pause := a.consider(ctx, grant.Sent, result)
-		if pause <= 0 || !sleep(ctx, pause, woken) {
+		if pause <= 0 || !sleep(ctx, pause, a.locker.waiters.woken(&a.waiter)) {
 			break
 		}
 	}
@@ -81,18 +80,18 @@ func (a *acquisition) run(ctx context.Context) (*Lock, error) {
 	if a.unsettled || a.refused && a.waits() {
 		a.abandon()
 	}
-	return nil, err
+	return lease.Grant{}, err
 }
 
 // awaitRoom waits, without asking the store, for enough of this process's
 // waiters to leave the line.
-func (a *acquisition) awaitRoom(ctx context.Context, woken <-chan struct{}) bool {
+func (a *acquisition) awaitRoom(ctx context.Context) bool {
 	var over <-chan time.Time
 	if a.bounded {
 		over = time.After(a.wait)
 	}
 	select {
-	case <-woken:
+	case <-a.locker.waiters.woken(&a.waiter):
 		return true
 	case <-over:
 	case <-ctx.Done():
@@ -161,7 +160,7 @@ func (a *acquisition) consider(ctx context.Context, sent time.Time, result drive
 // poll returns how long to wait for a hint before asking again.
 func (a *acquisition) poll(entry driver.Entry) time.Duration {
 	switch {
-	case !a.locker.waiters.watch(a.waiter):
+	case !a.locker.waiters.watch(&a.waiter):
 		return jitter(fastPoll)
 	case entry.Holder == "": // no hint comes if the waiter whose turn it is has died
 		return jitter(slowPoll / 4)
@@ -180,6 +179,8 @@ func (a *acquisition) err(ctx context.Context) error {
 	return err
 }
 
+var spareOps = sync.Pool{New: func() any { return new([1]driver.Op) }}
+
 // send applies one op, and notes whether the store answered.
 func (l *Locker) send(ctx context.Context, op driver.Op) driver.Result {
 	call := ctx
@@ -188,7 +189,10 @@ func (l *Locker) send(ctx context.Context, op driver.Op) driver.Result {
 		call, cancel = context.WithTimeout(ctx, driver.CallTimeout)
 		defer cancel()
 	}
-	result := l.backend.Apply(call, []driver.Op{op})[0]
+	ops := spareOps.Get().(*[1]driver.Op)
+	ops[0] = op
+	result := l.backend.Apply(call, ops[:])[0]
+	spareOps.Put(ops)
 	if result.Answer == driver.Unknown && !ended(ctx) {
 		failure := result.Err
 		if errors.Is(failure, context.DeadlineExceeded) { // not to be mistaken for the caller's deadline

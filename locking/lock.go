@@ -11,12 +11,16 @@ import (
 // A Lock is one successful call of Lock or TryLock. It is safe for concurrent use.
 type Lock struct {
 	hold   *hold
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	parent context.Context
 
-	unlocked bool // guarded by hold.mu
-	once     sync.Once
-	err      error
+	// These are guarded by hold.mu. The context is made when it is asked for.
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	unlocked bool
+	ended    error // why the context ends, once it does
+
+	once sync.Once
+	err  error
 }
 
 // Token returns the fencing token, which is higher than that of every earlier
@@ -26,7 +30,26 @@ func (l *Lock) Token() uint64 { return l.hold.token }
 // Context returns a child of the context that the lock was taken with. If the
 // lock is lost it ends with a [context.Cause] that matches [ErrLost]. It also
 // ends once this Lock, and any that re-entered after it, are unlocked.
-func (l *Lock) Context() context.Context { return l.ctx }
+func (l *Lock) Context() context.Context {
+	l.hold.mu.Lock()
+	defer l.hold.mu.Unlock()
+	if l.ctx == nil {
+		parent := context.WithValue(l.parent, lockKey{l.hold.locker}, l)
+		if l.ended != nil {
+			parent = context.WithoutCancel(parent) // whatever has happened to it since
+		}
+		if l.ctx, l.cancel = context.WithCancelCause(parent); l.ended != nil {
+			l.cancel(l.ended)
+		}
+	}
+	return l.ctx
+}
+
+func (l *Lock) end(cause error) {
+	if l.ended = cmp.Or(l.ended, context.Cause(l.parent), cause); l.cancel != nil {
+		l.cancel(cause)
+	}
+}
 
 // Held reports whether the lock is neither unlocked nor lost. It asks the
 // clock, not the store.
@@ -50,9 +73,10 @@ func (l *Lock) Unlock() error {
 
 // A hold is one grant by the store, shared by the Locks that re-entered it.
 type hold struct {
-	*acquisition
+	acquisition
 	token uint64
 	lease *lease.Lease
+	first Lock
 
 	mu sync.Mutex
 	// entries is in order of entry, and its last is never unlocked. One that is
@@ -61,23 +85,32 @@ type hold struct {
 	lost    error
 }
 
-// A holdKey finds a hold in a context.
-type holdKey struct {
-	locker *Locker
-	name   string
+// A lockKey finds in a context the innermost Lock of a Locker.
+type lockKey struct{ locker *Locker }
+
+// holdIn returns the innermost hold of a name that ctx descends from, or nil.
+func (l *Locker) holdIn(ctx context.Context, name string) *hold {
+	for {
+		lock, ok := ctx.Value(lockKey{l}).(*Lock)
+		switch {
+		case !ok:
+			return nil
+		case lock.hold.key.Name == name:
+			return lock.hold
+		}
+		ctx = lock.parent
+	}
 }
 
-func newHold(ctx context.Context, a *acquisition, grant lease.Grant) *Lock {
-	h := &hold{acquisition: a, token: grant.Version.Token}
-	lock := h.enter(context.WithValue(ctx, holdKey{a.locker, a.key.Name}, h))
-	grant.Lost = h.lose
-	h.lease = a.locker.keeper.Keep(grant)
-	return lock
+func (h *hold) begin(ctx context.Context, grant lease.Grant) *Lock {
+	h.token, grant.Lost = grant.Version.Token, h.lose
+	h.enter(ctx, &h.first)
+	h.lease = h.locker.keeper.Keep(grant)
+	return &h.first
 }
 
-func (h *hold) enter(ctx context.Context) *Lock {
-	lock := &Lock{hold: h}
-	lock.ctx, lock.cancel = context.WithCancelCause(ctx)
+func (h *hold) enter(ctx context.Context, lock *Lock) *Lock {
+	lock.hold, lock.parent = h, ctx
 	h.entries = append(h.entries, lock)
 	return lock
 }
@@ -94,7 +127,7 @@ func (h *hold) reenter(ctx context.Context) (*Lock, error) {
 	case lost != nil || ctx.Err() != nil:
 		return nil, lost
 	}
-	return h.enter(ctx), nil
+	return h.enter(ctx, new(Lock)), nil
 }
 
 func (h *hold) lose(reason error) {
@@ -102,12 +135,12 @@ func (h *hold) lose(reason error) {
 	defer h.mu.Unlock()
 	h.lost = reason
 	for _, lock := range h.entries {
-		lock.cancel(named(h.key.Name, reason))
+		lock.end(named(h.key.Name, reason))
 	}
 }
 
 func (h *hold) exit(lock *Lock) error {
-	lost := h.lease.Err()
+	lost := h.lease.Err() // first, so that the context ends for the right reason
 	if last := h.remove(lock); !last {
 		return lost
 	}
@@ -124,7 +157,7 @@ func (h *hold) remove(lock *Lock) bool {
 	defer h.mu.Unlock()
 	lock.unlocked = true
 	for n := len(h.entries); n > 0 && h.entries[n-1].unlocked; n-- {
-		h.entries[n-1].cancel(nil)
+		h.entries[n-1].end(context.Canceled)
 		h.entries = h.entries[:n-1]
 	}
 	return len(h.entries) == 0

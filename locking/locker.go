@@ -88,20 +88,23 @@ func (l *Locker) lock(ctx context.Context, name string, t terms, options []LockO
 	if name == "" {
 		return nil, errors.New("a lock needs a name")
 	}
-	a := &acquisition{locker: l, terms: t, key: driver.Key{Space: l.space, Name: name}}
+	h := &hold{acquisition: acquisition{locker: l, terms: t, key: driver.Key{Space: l.space, Name: name}}}
 	for _, option := range options {
-		option(&a.terms)
+		option(&h.terms)
 	}
-	if err := a.validate(); err != nil {
+	if err := h.validate(); err != nil {
 		return nil, named(name, err)
 	}
-	if h, ok := ctx.Value(holdKey{l, name}).(*hold); ok {
-		if lock, err := h.reenter(ctx); lock != nil || err != nil {
+	if outer := l.holdIn(ctx, name); outer != nil {
+		if lock, err := outer.reenter(ctx); lock != nil || err != nil {
 			return lock, named(name, err)
 		}
 	}
-	lock, err := a.run(ctx)
-	return lock, named(name, err)
+	grant, err := h.run(ctx)
+	if err != nil {
+		return nil, named(name, err)
+	}
+	return h.begin(ctx, grant), nil
 }
 
 func named(name string, err error) error {

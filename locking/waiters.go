@@ -29,17 +29,32 @@ type waiters struct {
 	idle     *time.Timer
 }
 
+// A waiter is guarded by waiters.mu.
 type waiter struct {
-	holder   string
-	woken    chan struct{}
-	watching bool
+	holder string
+	// Most calls never sleep, so until one does, early stands in for its channel.
+	woken           chan struct{}
+	early, watching bool
 }
 
 func (w *waiter) wake() {
+	w.early = true
 	select {
 	case w.woken <- struct{}{}:
 	default:
 	}
+}
+
+// woken returns the channel that receives when it may be the waiter's turn.
+func (ws *waiters) woken(w *waiter) <-chan struct{} {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if w.woken == nil {
+		if w.woken = make(chan struct{}, 1); w.early {
+			w.wake()
+		}
+	}
+	return w.woken
 }
 
 func newWaiters(backend driver.Backend, space string) *waiters {
@@ -50,16 +65,16 @@ func newWaiters(backend driver.Backend, space string) *waiters {
 // join comes before a call's first attempt, so that it misses no hint: a
 // subscription that begins later wakes everyone. A waiter that is not yet in
 // line is woken when there is room.
-func (ws *waiters) join(name, holder string) (w *waiter, inLine bool) {
-	w = &waiter{holder: holder, woken: make(chan struct{}, 1)}
+func (ws *waiters) join(w *waiter, name, holder string) (inLine bool) {
+	w.holder = holder
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	queue := ws.byName[name]
 	ws.byName[name] = append(queue, w)
-	return w, len(queue) < maxInLine
+	return len(queue) < maxInLine
 }
 
-func (ws *waiters) leave(name string, w *waiter) {
+func (ws *waiters) leave(w *waiter, name string) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if w.watching {
