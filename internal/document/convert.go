@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/solocron/solocron/internal/order"
 )
 
 // From returns the tree of a Go value, as its yaml tags describe it. A
@@ -109,7 +111,8 @@ func (v *Value) AppendJSON(out []byte) []byte {
 	case v.Kind == Map:
 		items, byKey := v.Items, func(a, b Value) int { return strings.Compare(a.Key, b.Key) }
 		if !slices.IsSortedFunc(items, byKey) {
-			items = slices.SortedFunc(slices.Values(items), byKey)
+			items = slices.Clone(items)
+			order.By(items, byKey)
 		}
 		return append(appendItems(append(out, '{'), items, true), '}')
 	case v.Kind == Literal && json.Valid([]byte(v.Text)):

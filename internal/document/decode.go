@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/solocron/solocron/internal/duration"
+	"github.com/solocron/solocron/internal/lazy"
 	"github.com/solocron/solocron/internal/suggest"
 )
 
@@ -47,7 +47,7 @@ type decoding struct {
 var (
 	durationType = reflect.TypeFor[time.Duration]()
 	timeType     = reflect.TypeFor[time.Time]()
-	libraryLine  = regexp.MustCompile(`^(yaml: )?line \d+: `)
+	libraryLine  = lazy.Regexp(`^(yaml: )?line \d+: `)
 )
 
 func (d *decoding) failf(v *Value, format string, args ...any) {
@@ -251,7 +251,7 @@ func (d *decoding) custom(v *Value, out reflect.Value) {
 		d.failf(v, "is not a valid %s once expanded; check what %s stands for", out.Type(), Quote(v.firstReference()))
 	case mistyped:
 		for _, message := range typeErr.Errors {
-			d.failf(v, "%s", libraryLine.ReplaceAllString(message, ""))
+			d.failf(v, "%s", libraryLine().ReplaceAllString(message, ""))
 		}
 	default:
 		d.failf(v, "%v", err)

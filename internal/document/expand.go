@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/solocron/solocron/internal/order"
 )
 
 // minSecret is the shortest text that Redact hides. Hiding "1" would garble
@@ -130,7 +132,7 @@ func (v *Value) Substitutions() []Substitution {
 			all = append(all, part.origin.parts...)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Substitution) int { return cmp.Compare(len(b.Text), len(a.Text)) })
+	order.StableBy(all, func(a, b Substitution) int { return cmp.Compare(len(b.Text), len(a.Text)) })
 	return all
 }
 

@@ -2,13 +2,14 @@ package document
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 // maxSearched is the largest text that is parsed repeatedly to find a line.
@@ -34,20 +35,20 @@ var syntaxHints = []struct{ complaint, hint string }{
 }
 
 var (
-	libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	libraryError = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	// For these the library names the line before the bracket that was left open.
-	lineBefore = regexp.MustCompile(`expected (',' or|node content|<document start>)`)
+	lineBefore = lazy.Regexp(`expected (',' or|node content|<document start>)`)
 	// For these it names the start of the enclosing block, however far above.
-	lineOfBlock = regexp.MustCompile(`expected (key|'-' indicator)|tab character`)
+	lineOfBlock = lazy.Regexp(`expected (key|'-' indicator)|tab character`)
 )
 
 // syntaxProblem explains an error of the YAML library, whose line is too high by shift.
 func syntaxProblem(err error, data []byte, shift int) Problem {
 	line, complaint := splitError(err)
 	switch {
-	case (line == 0 || lineOfBlock.MatchString(complaint)) && len(data) <= maxSearched:
+	case (line == 0 || lineOfBlock().MatchString(complaint)) && len(data) <= maxSearched:
 		line = firstFailingLine(data, complaint)
-	case lineBefore.MatchString(complaint):
+	case lineBefore().MatchString(complaint):
 		line += 1 - shift
 	default:
 		line -= shift
@@ -71,7 +72,7 @@ func syntaxHint(complaint string, data []byte) string {
 }
 
 func splitError(err error) (line int, complaint string) {
-	match := libraryError.FindStringSubmatch(err.Error())
+	match := libraryError().FindStringSubmatch(err.Error())
 	line, _ = strconv.Atoi(match[1]) // 0 if there is none
 	return line, match[2]
 }

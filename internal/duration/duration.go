@@ -5,10 +5,11 @@ package duration
 import (
 	"errors"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 const day = 24 * time.Hour
@@ -18,7 +19,7 @@ var (
 	errSyntax  = errors.New("is not a duration; write it as in 30s, 5m, 1h30m or 2d")
 	errTooLong = errors.New("is too long; the limit is 290 years")
 
-	leadingDays = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?)([dw])`)
+	leadingDays = lazy.Regexp(`^([0-9]+(?:\.[0-9]+)?)([dw])`)
 )
 
 // Parse reads a duration such as "90s", "1h30m" or "1w2d". Its errors do not
@@ -32,7 +33,7 @@ func Parse(text string) (time.Duration, error) {
 	}
 	var days float64
 	rest := text
-	for m := leadingDays.FindStringSubmatch(rest); m != nil; m = leadingDays.FindStringSubmatch(rest) {
+	for m := leadingDays().FindStringSubmatch(rest); m != nil; m = leadingDays().FindStringSubmatch(rest) {
 		n, _ := strconv.ParseFloat(m[1], 64) // too large is +Inf, which is caught below
 		if m[2] == "w" {
 			n *= 7

@@ -59,27 +59,31 @@ func newRemote(base *url.URL, options RemoteOptions) *Remote {
 	}}
 }
 
-func (e endpoint[In, Out]) call(ctx context.Context, remote *Remote, in In) (out Out, err error) {
-	request, err := e.request(ctx, remote, in)
-	if err != nil {
-		return out, client.ErrInvalid.Errorf("%w", err)
-	}
-	response, err := remote.http.Do(request)
-	if errors.Is(ctx.Err(), context.Canceled) && err != nil {
-		return out, ctx.Err()
-	}
-	if err != nil {
-		return out, client.ErrUnavailable.Errorf("the server at %s did not answer: %w", remote.base.Redacted(), cmp.Or(errors.Unwrap(err), err))
-	}
-	defer response.Body.Close()
+func (e *endpoint[In, Out]) call(ctx context.Context, remote *Remote, in In) (out Out, err error) {
 	body, headers := e.split(&out)
-	err = remote.readAnswer(response, body, headers)
+	err = e.ask(ctx, remote, &in, body, headers)
 	return out, err
 }
 
-func (e endpoint[In, Out]) request(ctx context.Context, remote *Remote, in In) (*http.Request, error) {
+func (e *route) ask(ctx context.Context, remote *Remote, in, body any, headers fields) error {
+	request, err := e.request(ctx, remote, in)
+	if err != nil {
+		return client.ErrInvalid.Errorf("%w", err)
+	}
+	response, err := remote.http.Do(request)
+	if errors.Is(ctx.Err(), context.Canceled) && err != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		return client.ErrUnavailable.Errorf("the server at %s did not answer: %w", remote.base.Redacted(), cmp.Or(errors.Unwrap(err), err))
+	}
+	defer response.Body.Close()
+	return remote.readAnswer(response, body, headers)
+}
+
+func (e *route) request(ctx context.Context, remote *Remote, in any) (*http.Request, error) {
 	by := cmp.Or(client.By(ctx), remote.by)
-	params, query := e.params(&in, &by), url.Values{}
+	params, query := e.params(in, &by), url.Values{}
 	for name := range params {
 		if !params.value(name).IsZero() {
 			query.Set(name, params.get(name))

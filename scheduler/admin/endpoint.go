@@ -49,7 +49,7 @@ type operation interface {
 	serve(http.ResponseWriter, *http.Request, client.Operator)
 }
 
-func (r route) at() route { return r }
+func (e *route) at() route { return *e }
 
 func newAPI(operator client.Operator) http.Handler {
 	mux := http.NewServeMux()
@@ -75,10 +75,20 @@ func newAPI(operator client.Operator) http.Handler {
 	return mux
 }
 
-func (e endpoint[In, Out]) serve(w http.ResponseWriter, r *http.Request, operator client.Operator) {
+// serve leaves all that it can to functions that are not compiled for each endpoint.
+func (e *endpoint[In, Out]) serve(w http.ResponseWriter, r *http.Request, operator client.Operator) {
 	var in In
+	e.answer(w, r, &in, e.maxBody, func(ctx context.Context) (any, fields, error) {
+		out, err := e.do(operator, ctx, in)
+		body, headers := e.split(&out)
+		return body, headers, err
+	})
+}
+
+// answer fills in from the request, and writes what do then returns.
+func (e *route) answer(w http.ResponseWriter, r *http.Request, in any, limit int64, do func(context.Context) (any, fields, error)) {
 	var by string
-	if err := e.read(w, r, &in, &by); err != nil {
+	if err := e.read(r, http.MaxBytesReader(w, r.Body, max(limit, maxBody)), in, &by); err != nil {
 		writeError(w, err)
 		return
 	}
@@ -87,19 +97,18 @@ func (e endpoint[In, Out]) serve(w http.ResponseWriter, r *http.Request, operato
 	if client.By(ctx) == "" { // the service's own authentication knows better than the caller
 		ctx = client.WithBy(ctx, by)
 	}
-	out, err := e.do(operator, ctx, in)
+	body, headers, err := do(ctx)
 	if err != nil {
 		writeError(w, err)
 		return
 	}
-	body, headers := e.split(&out)
 	for name := range headers {
 		w.Header().Set(name, headers.get(name))
 	}
 	writeJSON(w, http.StatusOK, body)
 }
 
-func (e endpoint[In, Out]) split(out *Out) (body any, headers fields) {
+func (e *endpoint[In, Out]) split(out *Out) (body any, headers fields) {
 	if e.page == nil {
 		return out, nil
 	}
@@ -108,7 +117,7 @@ func (e endpoint[In, Out]) split(out *Out) (body any, headers fields) {
 
 // params returns what the query may hold. The job's name is among them, since
 // browsers and proxies change a path that has ".." or "%2F" in it.
-func (e endpoint[In, Out]) params(in *In, by *string) fields {
+func (e *route) params(in any, by *string) fields {
 	params := fieldsOf(in)
 	if e.method != http.MethodGet {
 		maps.DeleteFunc(params, func(name string, _ any) bool { return name != "job" })
@@ -117,7 +126,7 @@ func (e endpoint[In, Out]) params(in *In, by *string) fields {
 	return params
 }
 
-func (e endpoint[In, Out]) read(w http.ResponseWriter, r *http.Request, in *In, by *string) error {
+func (e *route) read(r *http.Request, body io.Reader, in any, by *string) error {
 	params := e.params(in, by)
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
@@ -144,7 +153,7 @@ func (e endpoint[In, Out]) read(w http.ResponseWriter, r *http.Request, in *In, 
 	if e.method == http.MethodGet {
 		return nil
 	}
-	return readBody(http.MaxBytesReader(w, r.Body, max(e.maxBody, maxBody)), in)
+	return readBody(body, in)
 }
 
 // readBody takes an empty body as an empty object.

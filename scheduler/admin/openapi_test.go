@@ -63,7 +63,7 @@ func describeAPI(t *testing.T) object {
 	}
 }
 
-func (e endpoint[In, Out]) describe(t *testing.T) object {
+func (e *endpoint[In, Out]) describe(t *testing.T) object {
 	body, headers := e.split(new(Out))
 	success := object{"description": "Done.", "content": content(t, reflect.TypeOf(body).Elem())}
 	if len(headers) > 0 {

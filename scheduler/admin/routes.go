@@ -38,45 +38,45 @@ type (
 
 // The operations. The handler, the Remote and the OpenAPI description all come from these.
 var (
-	listJobs = endpoint[client.JobQuery, client.JobPage]{
+	listJobs = &endpoint[client.JobQuery, client.JobPage]{
 		route: route{http.MethodGet, "/jobs", "listJobs", "List the jobs"},
 		do:    client.Operator.Jobs,
 		page: func(p *client.JobPage) (any, fields) {
 			return &p.Jobs, fields{"X-Total-Count": &p.Total}
 		},
 	}
-	listRuns = endpoint[client.RunQuery, client.RunPage]{
+	listRuns = &endpoint[client.RunQuery, client.RunPage]{
 		route: route{http.MethodGet, "/runs", "listRuns", "List runs, newest first"},
 		do:    client.Operator.Runs,
 		page: func(p *client.RunPage) (any, fields) {
 			return &p.Runs, fields{"X-More": &p.More, "X-Partial": &p.Partial}
 		},
 	}
-	getProgress = endpoint[progressInput, client.Progress]{
+	getProgress = &endpoint[progressInput, client.Progress]{
 		route: route{http.MethodGet, "/jobs/{job}/progress", "getProgress", "Tell how far one run has got"},
 		do: func(o client.Operator, ctx context.Context, in progressInput) (client.Progress, error) {
 			return o.Progress(ctx, in.Job, in.ID)
 		},
 	}
-	pauseJob = endpoint[pauseInput, client.Ack]{
+	pauseJob = &endpoint[pauseInput, client.Ack]{
 		route: route{http.MethodPost, "/jobs/{job}/pause", "pauseJob", "Stop a job's firings and retries"},
 		do: func(o client.Operator, ctx context.Context, in pauseInput) (client.Ack, error) {
 			return o.Pause(ctx, in.Job, in.Reason)
 		},
 	}
-	cancelJob = endpoint[cancelInput, client.Ack]{
+	cancelJob = &endpoint[cancelInput, client.Ack]{
 		route: route{http.MethodPost, "/jobs/{job}/cancel", "cancelJob", "End a job's active and waiting runs"},
 		do: func(o client.Operator, ctx context.Context, in cancelInput) (client.Ack, error) {
 			return o.Cancel(ctx, in.Job, in.Force)
 		},
 	}
-	backfillJob = endpoint[backfillInput, client.BackfillPlan]{
+	backfillJob = &endpoint[backfillInput, client.BackfillPlan]{
 		route: route{http.MethodPost, "/jobs/{job}/backfill", "backfillJob", "Run past firings"},
 		do: func(o client.Operator, ctx context.Context, in backfillInput) (client.BackfillPlan, error) {
 			return o.Backfill(ctx, in.Job, in.Span)
 		},
 	}
-	applyJobs = endpoint[applyInput, client.Applied]{
+	applyJobs = &endpoint[applyInput, client.Applied]{
 		route:   route{http.MethodPost, "/jobs", "applyJobs", "Create or update dynamic jobs"},
 		maxBody: maxApplyBody,
 		do: func(o client.Operator, ctx context.Context, in applyInput) (client.Applied, error) {
@@ -107,14 +107,14 @@ var (
 	}
 )
 
-func ofJob[Out any](at route, do func(client.Operator, context.Context, string) (Out, error)) endpoint[jobInput, Out] {
-	return endpoint[jobInput, Out]{route: at, do: func(o client.Operator, ctx context.Context, in jobInput) (Out, error) {
+func ofJob[Out any](at route, do func(client.Operator, context.Context, string) (Out, error)) *endpoint[jobInput, Out] {
+	return &endpoint[jobInput, Out]{route: at, do: func(o client.Operator, ctx context.Context, in jobInput) (Out, error) {
 		return do(o, ctx, in.Job)
 	}}
 }
 
-func ofCluster[Out any](at route, do func(client.Operator, context.Context) (Out, error)) endpoint[noInput, Out] {
-	return endpoint[noInput, Out]{route: at, do: func(o client.Operator, ctx context.Context, _ noInput) (Out, error) {
+func ofCluster[Out any](at route, do func(client.Operator, context.Context) (Out, error)) *endpoint[noInput, Out] {
+	return &endpoint[noInput, Out]{route: at, do: func(o client.Operator, ctx context.Context, _ noInput) (Out, error) {
 		return do(o, ctx)
 	}}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/internal/suggest"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/internal/roster"
@@ -56,7 +57,7 @@ func (c *Client) lookAtBoard(ctx context.Context) (k *cluster, err error) {
 		return nil, storeError(err)
 	}
 	k.read = time.Now()
-	slices.SortStableFunc(k.board.Members, func(a, b state.Member) int {
+	order.StableBy(k.board.Members, func(a, b state.Member) int {
 		return cmp.Or(cmp.Compare(stateOf(&a).rank(), stateOf(&b).rank()), cmp.Compare(b.Loaded, a.Loaded))
 	})
 	for _, member := range k.board.Members {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/locking/driver"
 )
 
@@ -42,9 +43,9 @@ func (f *findings) add(severity driver.Severity, subject, format string, args ..
 }
 
 func (f findings) worstFirst() []Finding {
-	order := []driver.Severity{driver.Unsafe, driver.Failing, driver.Warning, driver.OK}
-	slices.SortStableFunc(f, func(a, b Finding) int {
-		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
+	gravity := []driver.Severity{driver.Unsafe, driver.Failing, driver.Warning, driver.OK}
+	order.StableBy(f, func(a, b Finding) int {
+		return cmp.Compare(slices.Index(gravity, a.Severity), slices.Index(gravity, b.Severity))
 	})
 	return f
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/internal/state"
 )
@@ -93,7 +94,7 @@ func merge(events []event) []event {
 		}
 	}
 	events = slices.DeleteFunc(events, func(e event) bool { return e.open && logged[identity{e.job, e.Firing, e.Attempt, e.Token}] })
-	slices.SortStableFunc(events, newestFirst)
+	order.StableBy(events, newestFirst)
 	return events
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/internal/suggest"
 	"github.com/solocron/solocron/scheduler/internal/slots"
 	"github.com/solocron/solocron/scheduler/internal/state"
@@ -34,7 +35,7 @@ func (c *Client) Jobs(ctx context.Context, query JobQuery) (JobPage, error) {
 			picks = append(picks, pick{s, query.Sort.key(s)})
 		}
 	}
-	slices.SortFunc(picks, func(a, b pick) int { return cmp.Or(cmp.Compare(a.key, b.key), strings.Compare(a.def.name, b.def.name)) })
+	order.By(picks, func(a, b pick) int { return cmp.Or(cmp.Compare(a.key, b.key), strings.Compare(a.def.name, b.def.name)) })
 	if query.Reverse {
 		slices.Reverse(picks)
 	}

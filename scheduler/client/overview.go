@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/internal/state"
 )
@@ -36,7 +37,7 @@ func (c *Client) Overview(ctx context.Context) (Overview, error) {
 			fine = append(fine, s)
 		}
 	}
-	slices.SortStableFunc(troubled, byUrgency)
+	order.StableBy(troubled, byUrgency)
 	overview.ProblemCount = len(troubled)
 	for _, s := range page(troubled, 0, maxProblems) {
 		overview.Problems = append(overview.Problems, s.line())
@@ -93,7 +94,7 @@ func pastMarks(events []event, from, now state.Time) []Mark {
 		}
 		marks = append(marks, mark)
 	}
-	slices.SortFunc(marks, func(a, b Mark) int { return a.At.Compare(b.At) })
+	order.By(marks, func(a, b Mark) int { return a.At.Compare(b.At) })
 	minutes := []Mark{}
 	for _, mark := range marks {
 		if len(minutes) == 0 || !minutes[len(minutes)-1].At.Truncate(time.Minute).Equal(mark.At.Truncate(time.Minute)) {

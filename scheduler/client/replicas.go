@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/locking"
 	"github.com/solocron/solocron/scheduler/internal/state"
 )
@@ -50,7 +51,7 @@ func (c *Client) Replicas(ctx context.Context) ([]Replica, error) {
 			replicas[i].Running = running[m.ID]
 		}
 	}
-	slices.SortStableFunc(replicas, func(a, b Replica) int {
+	order.StableBy(replicas, func(a, b Replica) int {
 		return cmp.Or(cmp.Compare(a.State.rank(), b.State.rank()), strings.Compare(a.ID, b.ID))
 	})
 	return replicas, nil
@@ -84,6 +85,6 @@ func (c *Client) Locks(ctx context.Context) ([]Lock, error) {
 			}
 		}
 	}
-	slices.SortFunc(locks, func(a, b Lock) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name)) })
+	order.By(locks, func(a, b Lock) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), strings.Compare(a.Name, b.Name)) })
 	return locks, nil
 }

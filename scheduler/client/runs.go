@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/internal/state"
 )
@@ -103,7 +104,7 @@ func (s *search) allJobs(ctx context.Context) error {
 		open, leads = append(open, s.matching(record.openEvents(job))...), s.appendLeads(leads, job, &record.record)
 	}
 	s.add(open)
-	slices.SortFunc(leads, func(a, b lead) int { return cmp.Or(cmp.Compare(b.newest, a.newest), strings.Compare(a.job, b.job)) })
+	order.By(leads, func(a, b lead) int { return cmp.Or(cmp.Compare(b.newest, a.newest), strings.Compare(a.job, b.job)) })
 
 	// Waves grow with what has been found, so that sorting it again and again costs little.
 	for size := readers; len(leads) > 0 && s.needs(leads[0].newest, leads[0].job); size = max(min(2*size, 128), len(s.found)/s.depth()) {

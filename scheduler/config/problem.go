@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/solocron/solocron/internal/document"
+	"github.com/solocron/solocron/internal/order"
 )
 
 // Problem is one mistake or warning.
@@ -72,7 +73,7 @@ func (f *findings) addf(line int32, format string, args ...any) {
 // report returns the problems as they are shown.
 func (f *findings) report(file string, secrets Secrets) Problems {
 	problems := slices.Clone(f.list)
-	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	order.StableBy(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	if f.full() {
 		problems = append(problems, Problem{Message: fmt.Sprintf("stopped after the first %d", len(problems))})
 	}

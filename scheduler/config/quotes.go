@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/solocron/solocron/internal/document"
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 // bareStart is how a schedule starts that YAML cannot read without quotes: with
@@ -15,9 +16,9 @@ const bareStart = `(?:@[a-zA-Z]|\*[ /])`
 
 // bareSchedules find those after a key, after a dash, and inside brackets. The
 // first group is the schedule.
-var bareSchedules = []*regexp.Regexp{
-	regexp.MustCompile(`^[ -]*(?:schedule:|cron:|-) +(` + bareStart + `[^#\r\n]*)`),
-	regexp.MustCompile(`\b(?:schedule|cron): +(?:\[ *(?:(?:"[^"]*"|'[^']*'), *)*)?((?:` + bareStart + `|[0-9][^,\]}#"']* \?)(?:[^,\]}#\r\n]|,[0-9A-Z])*)`),
+var bareSchedules = []func() *regexp.Regexp{
+	lazy.Regexp(`^[ -]*(?:schedule:|cron:|-) +(` + bareStart + `[^#\r\n]*)`),
+	lazy.Regexp(`\b(?:schedule|cron): +(?:\[ *(?:(?:"[^"]*"|'[^']*'), *)*)?((?:` + bareStart + `|[0-9][^,\]}#"']* \?)(?:[^,\]}#\r\n]|,[0-9A-Z])*)`),
 }
 
 // quoteSchedules is for a file that is not valid YAML. It reports the schedules
@@ -46,10 +47,10 @@ func findBareSchedule(line []byte) (start, end int) {
 	if len(line) > longestLine || !bytes.ContainsAny(line, "@*?") || bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
 		return 0, 0
 	}
-	if match := bareSchedules[0].FindSubmatchIndex(line); match != nil {
+	if match := bareSchedules[0]().FindSubmatchIndex(line); match != nil {
 		return match[2], match[3]
 	}
-	if match := bareSchedules[1].FindSubmatchIndex(line); match != nil && bytes.ContainsAny(line[:match[2]], "{[") {
+	if match := bareSchedules[1]().FindSubmatchIndex(line); match != nil && bytes.ContainsAny(line[:match[2]], "{[") {
 		return match[2], match[3]
 	}
 	return 0, 0

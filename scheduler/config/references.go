@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/solocron/solocron/internal/document"
+	"github.com/solocron/solocron/internal/lazy"
 )
 
-var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // lookUp returns what ${reference} stands for.
 func (r *reader) lookUp(reference string, line int32) (string, error) {
@@ -19,7 +19,7 @@ func (r *reader) lookUp(reference string, line int32) (string, error) {
 		return r.include(path, line)
 	}
 	name, fallback, hasFallback := strings.Cut(reference, ":-")
-	if !variableName.MatchString(name) { // not shown, since it may be a part of a password
+	if !variableName().MatchString(name) { // not shown, since it may be a part of a password
 		return "", errors.New("has a ${...} that is not a reference; write ${NAME}, ${NAME:-default} or ${file:PATH}, or $${ for the characters themselves")
 	}
 	switch value, set := os.LookupEnv(name); {

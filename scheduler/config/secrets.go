@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/solocron/solocron/internal/document"
+	"github.com/solocron/solocron/internal/lazy"
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/internal/secret"
 )
 
@@ -20,16 +22,16 @@ type Secrets []string
 func (s Secrets) Redact(text string) string { return secret.Redact(text, s) }
 
 // urlPasswords also match a URL that does not parse.
-var urlPasswords = []*regexp.Regexp{
-	regexp.MustCompile(`^(?:[a-z]+://)?[^:/]*:(.+)@`),
-	regexp.MustCompile(`[?&][a-z_]*password=([^&]+)`),
+var urlPasswords = []func() *regexp.Regexp{
+	lazy.Regexp(`^(?:[a-z]+://)?[^:/]*:(.+)@`),
+	lazy.Regexp(`[?&][a-z_]*password=([^&]+)`),
 }
 
 func findSecrets(root *document.Value, settings *Settings) Secrets {
 	secrets := slices.Concat(textsOf(root.Get("store", "password")), textsOf(root.Get("admin", "token")))
 	for _, address := range settings.Store.URLs {
 		for _, pattern := range urlPasswords {
-			for _, match := range pattern.FindAllStringSubmatch(strings.TrimSpace(address), -1) {
+			for _, match := range pattern().FindAllStringSubmatch(strings.TrimSpace(address), -1) {
 				inPath, _ := url.PathUnescape(match[1]) // empty if it is not escaped that way
 				inQuery, _ := url.QueryUnescape(match[1])
 				secrets = append(secrets, match[1], inPath, inQuery)
@@ -55,6 +57,6 @@ func textsOf(v *document.Value) []string {
 func (s Secrets) with(more []string) Secrets {
 	unexpanded := func(text string) bool { return strings.HasPrefix(text, "${") && strings.HasSuffix(text, "}") }
 	secrets := slices.DeleteFunc(slices.Concat(s, more), func(text string) bool { return text == "" || unexpanded(text) })
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	order.By(secrets, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
 	return slices.Compact(secrets)
 }

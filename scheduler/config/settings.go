@@ -3,7 +3,6 @@ package config
 import (
 	"net"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/solocron/solocron/internal/document"
+	"github.com/solocron/solocron/internal/lazy"
 	"github.com/solocron/solocron/internal/suggest"
 )
 
@@ -20,7 +20,7 @@ var (
 	events     = []Event{EventFailed, EventLost, EventMissed, EventStuck, EventRecovered}
 
 	// A namespace goes into the store's keys, where braces, colons and slashes mean something.
-	namespacePattern = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
+	namespacePattern = lazy.Regexp(`^[A-Za-z0-9._-]+$`)
 )
 
 func defaultSettings() Settings {
@@ -34,7 +34,7 @@ func defaultSettings() Settings {
 
 // checkSettings also tidies the values that can be written in several ways.
 func (r *reader) checkSettings(c *checker, s *Settings) {
-	if !namespacePattern.MatchString(s.Namespace) || len(s.Namespace) > 100 {
+	if !namespacePattern().MatchString(s.Namespace) || len(s.Namespace) > 100 {
 		c.failf("namespace", "%s is not a valid name; use 1 to 100 letters, digits, dots, dashes and underscores", document.Quote(s.Namespace))
 	}
 	r.checkStore(c, &s.Store)

@@ -9,10 +9,11 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 // StoreType is a kind of store.
@@ -180,7 +181,7 @@ func (s *Store) withScheme(address string) string {
 	}
 }
 
-var databasePath = regexp.MustCompile(`^/?[0-9]{0,9}/?$`)
+var databasePath = lazy.Regexp(`^/?[0-9]{0,9}/?$`)
 
 func (s *Store) parseURL(address string) (*url.URL, error) {
 	schemes, example := []string{"redis", "rediss", "unix"}, "redis://host:6379/0"
@@ -200,7 +201,7 @@ func (s *Store) parseURL(address string) (*url.URL, error) {
 	case u.Scheme == "unix":
 	case u.Host == "":
 		return nil, fmt.Errorf("has no host; write it as in %s", example)
-	case !databasePath.MatchString(u.Path):
+	case !databasePath().MatchString(u.Path):
 		return nil, fmt.Errorf("has a path that is not a database number; write it as in %s", example)
 	case s.Type == StoreCluster && strings.Trim(u.Path, "/0") != "":
 		return nil, errors.New("names a database, and a cluster has only database 0; remove it")

@@ -2,10 +2,10 @@ package config
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 
 	"github.com/solocron/solocron/internal/document"
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 // replicaSections are what [Options.StoreOnly] ignores. An unknown key is not
@@ -41,14 +41,14 @@ func (r *reader) parseStoreOnly(data []byte) *document.Value {
 	return r.parse(data) // to say what is wrong
 }
 
-var topLevelKey = regexp.MustCompile(`^\x{FEFF}?(?:---|["']?([\w-]+)["']? *:\s)`)
+var topLevelKey = lazy.Regexp(`^\x{FEFF}?(?:---|["']?([\w-]+)["']? *:\s)`)
 
 // withoutReplicaLines is for text that is not valid YAML, and so has no tree to
 // take sections from. The other lines keep their numbers.
 func withoutReplicaLines(data []byte) (kept []byte) {
 	dropping := false
 	for line := range bytes.Lines(data) {
-		if match := topLevelKey.FindSubmatch(line); match != nil {
+		if match := topLevelKey().FindSubmatch(line); match != nil {
 			dropping = slices.Contains(replicaSections, string(match[1]))
 		}
 		if dropping {

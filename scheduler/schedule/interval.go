@@ -2,9 +2,10 @@ package schedule
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 const (
@@ -46,11 +47,11 @@ func (v dateInterval) nextWall(from int64) int64 {
 	}
 }
 
-var dateUnits = regexp.MustCompile(`^(\d{1,9})(d|w|mo)$`)
+var dateUnits = lazy.Regexp(`^(\d{1,9})(d|w|mo)$`)
 
 // parseDateInterval reads 3d, 2w or 1mo. It reports false for any other form.
 func parseDateInterval(text string) (dateInterval, bool, error) {
-	match := dateUnits.FindStringSubmatch(text)
+	match := dateUnits().FindStringSubmatch(text)
 	if match == nil {
 		return dateInterval{}, false, nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/scheduler/schedule"
 )
 
@@ -205,7 +206,7 @@ func hashCalendar(spec schedule.CalendarSpec) uint64 {
 	_ = json.Unmarshal(text, &keys)
 	for _, value := range keys {
 		if list, ok := value.([]any); ok {
-			slices.SortFunc(list, func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+			order.By(list, func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 		}
 	}
 	text, _ = json.Marshal(keys)

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"strings"
 	"unicode"
 
+	"github.com/solocron/solocron/internal/lazy"
 	"github.com/solocron/solocron/scheduler/schedule"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -55,7 +55,7 @@ func (o *output) readCrontab(text string) error {
 
 const maxEnvName = 200
 
-var assignment = regexp.MustCompile(`^([A-Za-z_]\w*)\s*=\s*(.*?)\s*$`)
+var assignment = lazy.Regexp(`^([A-Za-z_]\w*)\s*=\s*(.*?)\s*$`)
 
 func (c *crontab) readLine(number int, line string) error {
 	if line == "" {
@@ -65,7 +65,7 @@ func (c *crontab) readLine(number int, line string) error {
 		c.comments = append(c.comments, strings.TrimPrefix(comment, " "))
 		return nil
 	}
-	if match := assignment.FindStringSubmatch(line); match != nil && len(match[1]) <= maxEnvName {
+	if match := assignment().FindStringSubmatch(line); match != nil && len(match[1]) <= maxEnvName {
 		return c.assign(number, match[1], unquote(match[2]))
 	}
 	expr, rest, ok := splitEntry(line)
@@ -76,7 +76,7 @@ func (c *crontab) readLine(number int, line string) error {
 	switch {
 	case !ok:
 		c.reject(number, line, "it is neither a job nor a variable")
-	case c.hasUsers && user != "" && !userName.MatchString(user):
+	case c.hasUsers && user != "" && !userName().MatchString(user):
 		c.reject(number, line, "it has no user column, unlike the rest of the file")
 	case rest == "":
 		c.reject(number, line, "it has no command")
@@ -179,8 +179,8 @@ func (c *crontab) addEntry(number int, expr, user, text string) error {
 }
 
 var (
-	extraField = regexp.MustCompile(`^(?i:[\d*?,/-]+|(SUN|MON|TUE|WED|THU|FRI|SAT)([,-]\w{3})*)\s`)
-	oddRange   = regexp.MustCompile(`\b(\d{1,2})-(\d{1,2})\b`)
+	extraField = lazy.Regexp(`^(?i:[\d*?,/-]+|(SUN|MON|TUE|WED|THU|FRI|SAT)([,-]\w{3})*)\s`)
+	oddRange   = lazy.Regexp(`\b(\d{1,2})-(\d{1,2})\b`)
 )
 
 func (c *crontab) setSchedule(j *job, expr, text string) {
@@ -189,7 +189,7 @@ func (c *crontab) setSchedule(j *job, expr, text string) {
 		j.notef(j.line, "@reboot has no equivalent in a cluster; start this from your init system or deployment (imported as @manual)")
 		return
 	}
-	if extraField.MatchString(text) {
+	if extraField().MatchString(text) {
 		j.park("%s is followed by another time field, which cron takes for the command; move it to the schedule", quote(expr))
 		return
 	}
@@ -199,7 +199,7 @@ func (c *crontab) setSchedule(j *job, expr, text string) {
 		return
 	}
 	j.comments = append(j.comments, fmt.Sprintf("Line %d: %s", j.line, table.Describe()))
-	for _, match := range oddRange.FindAllStringSubmatch(expr, -1) {
+	for _, match := range oddRange().FindAllStringSubmatch(expr, -1) {
 		if fmt.Sprintf("%02s", match[1]) > fmt.Sprintf("%02s", match[2]) {
 			j.notef(j.line, "the range %s runs backwards; here it wraps round, but your cron may never have matched it", match[0])
 		}
@@ -237,28 +237,28 @@ func splitPercent(text string) (run, stdin string, hasStdin bool) {
 }
 
 var (
-	hostLock = regexp.MustCompile(`\b(flock|lockf|lockfile-create|run-one|setlock)\s`)
+	hostLock = lazy.Regexp(`\b(flock|lockf|lockfile-create|run-one|setlock)\s`)
 	// ownLog is a redirection of stderr to a file, directly or after stdout.
-	ownLog    = regexp.MustCompile(`(\s2|&)>>?\s*[^&>\s]|>\s*[^&>\s]+\s+2>&1`)
-	hostChore = regexp.MustCompile(`\b(sa1|sa2|logrotate|run-parts|anacron|apt-get|apt|yum|dnf|unattended-upgrades?|updatedb|fstrim|tmpwatch|tmpreaper|` +
+	ownLog    = lazy.Regexp(`(\s2|&)>>?\s*[^&>\s]|>\s*[^&>\s]+\s+2>&1`)
+	hostChore = lazy.Regexp(`\b(sa1|sa2|logrotate|run-parts|anacron|apt-get|apt|yum|dnf|unattended-upgrades?|updatedb|fstrim|tmpwatch|tmpreaper|` +
 		`ntpdate|certbot|freshclam|e2scrub_all|sessionclean|journalctl|systemctl|reboot|hostname|HOSTNAME|docker \w+ prune|find /(var/)?(tmp|log))\b`)
 )
 
 func noteHabits(j *job, text string) {
-	if match := hostLock.FindStringSubmatch(text); match != nil {
+	if match := hostLock().FindStringSubmatch(text); match != nil {
 		j.notef(j.line, "%s locks one host only; replace it with overlap: skip, and put jobs that share a lock file in a pool with limit: 1", match[1])
 	}
-	if chore := hostChore.FindString(text); chore != "" {
+	if chore := hostChore().FindString(text); chore != "" {
 		j.notef(j.line, "%s suggests a job meant for every host, but it will run on only one replica; if so, leave it in cron", chore)
 	}
-	if ownLog.MatchString(text) {
+	if ownLog().MatchString(text) {
 		j.notef(j.line, "its errors are redirected, so the history will not show why it failed; remove the redirection, unless every replica should keep a log of its own")
 	}
 }
 
 var (
-	shellBreak = regexp.MustCompile(`&&|\|\||[;'"]`)
-	slugWord   = regexp.MustCompile(`^[A-Za-z][\w-]{0,29}$`)
+	shellBreak = lazy.Regexp(`&&|\|\||[;'"]`)
+	slugWord   = lazy.Regexp(`^[A-Za-z][\w-]{0,29}$`)
 	preamble   = wordSet("cd test command source export umask sleep")
 	wrappers   = wordSet("flock nice ionice env exec nohup timeout chronic sudo sh bash python python3 php node ruby perl")
 )
@@ -266,7 +266,7 @@ var (
 // slug names a command after its program and the plain words that follow it.
 // It stops at the first option, whose value could be a secret.
 func slug(text string) string {
-	for _, part := range shellBreak.Split(text, 20) {
+	for _, part := range shellBreak().Split(text, 20) {
 		var words []string
 		for word := range strings.FieldsSeq(part) {
 			base := path.Base(word)
@@ -274,10 +274,10 @@ func slug(text string) string {
 			if words == nil && (preamble[word] || word == "." || word == "[" || strings.ContainsAny(word[:1], "<>|")) {
 				break
 			}
-			if words != nil && (len(words) == 3 || !slugWord.MatchString(word)) {
+			if words != nil && (len(words) == 3 || !slugWord().MatchString(word)) {
 				break
 			}
-			if words != nil || slugWord.MatchString(stem) && !wrappers[base] && !strings.ContainsAny(word, "=:") && !strings.Contains(path.Ext(base), "lock") {
+			if words != nil || slugWord().MatchString(stem) && !wrappers[base] && !strings.ContainsAny(word, "=:") && !strings.Contains(path.Ext(base), "lock") {
 				words = append(words, stem)
 			}
 		}

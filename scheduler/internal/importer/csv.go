@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 // A header is the line of a CSV that names its columns.
@@ -73,7 +74,7 @@ func (h *header) lacks(names string) string {
 
 const useTheQuery = "export it with the query in docs/migration.md"
 
-var rowCount = regexp.MustCompile(`(?i)^\(?\d+ rows?\b`)
+var rowCount = lazy.Regexp(`(?i)^\(?\d+ rows?\b`)
 
 func (o *output) readCSV(text string) error {
 	h, ok := findHeader(text)
@@ -117,7 +118,7 @@ type row struct {
 func (r *row) isFiller() bool {
 	joined := strings.TrimSpace(strings.Join(r.cells, ""))
 	return r.line == r.header.line || strings.Trim(joined, "-+= ") == "" ||
-		joined == strings.TrimSpace(r.cells[0]) && rowCount.MatchString(joined) ||
+		joined == strings.TrimSpace(r.cells[0]) && rowCount().MatchString(joined) ||
 		strings.EqualFold(r.text("JOB_NAME"), "JOB_NAME")
 }
 
@@ -151,7 +152,7 @@ func (r *row) flag(column string) bool {
 	return false
 }
 
-var rounded = regexp.MustCompile(`(?i)^-?\d[.,]?\d*e\+?\d+$`)
+var rounded = lazy.Regexp(`(?i)^-?\d[.,]?\d*e\+?\d+$`)
 
 func (r *row) number(column string, absent int64, bits int) int64 {
 	text := r.text(column)
@@ -159,7 +160,7 @@ func (r *row) number(column string, absent int64, bits int) int64 {
 		return absent
 	}
 	n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, bits)
-	if rounded.MatchString(text) {
+	if rounded().MatchString(text) {
 		r.fail(column, "a spreadsheet has rounded it to scientific notation, so export the file again and do not save it from one")
 	} else if err != nil {
 		r.fail(column, "it must be a whole number as the database holds it, with no thousands separators")

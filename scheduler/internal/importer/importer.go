@@ -11,13 +11,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/scheduler/schedule"
 )
 
@@ -99,7 +99,7 @@ func convert(filename string, data []byte, opts Options) (Result, error) {
 	for _, j := range out.jobs {
 		notes = append(notes, j.notes...)
 	}
-	slices.SortStableFunc(notes, func(a, b Note) int { return cmp.Compare(a.Line, b.Line) })
+	order.StableBy(notes, func(a, b Note) int { return cmp.Compare(a.Line, b.Line) })
 	return Result{YAML: text, Jobs: len(out.jobs), Notes: withoutRepeats(notes)}, err
 }
 

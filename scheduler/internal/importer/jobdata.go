@@ -4,18 +4,19 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 var (
 	javaMagic = []byte{0xAC, 0xED}
 	// emptyJavaMap ends a serialised JobDataMap with no entries: a block of
 	// eight bytes, the capacity and a size of zero, then two closing bytes.
-	emptyJavaMap = regexp.MustCompile(`7708[0-9a-f]{8}000000007800$`)
+	emptyJavaMap = lazy.Regexp(`7708[0-9a-f]{8}000000007800$`)
 )
 
 // data reads a JOB_DATA column, which holds properties or a serialised Java object.
@@ -23,7 +24,7 @@ func (r *row) data(column string, into *notes) jobData {
 	text := r.text(column)
 	blob := decodeBlob(text)
 	serialised := bytes.HasPrefix(blob, javaMagic) || strings.HasPrefix(text, `\254\355`)
-	if serialised && emptyJavaMap.MatchString(hex.EncodeToString(blob)) {
+	if serialised && emptyJavaMap().MatchString(hex.EncodeToString(blob)) {
 		return jobData{}
 	}
 	if serialised {
@@ -52,8 +53,8 @@ func decodeBlob(text string) []byte {
 }
 
 var (
-	property       = regexp.MustCompile(`^((?:[^\\=:\s]|\\.)+)\s*[=:]\s*(.*)$`)
-	propertyEscape = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4})+|\\.`)
+	property       = lazy.Regexp(`^((?:[^\\=:\s]|\\.)+)\s*[=:]\s*(.*)$`)
+	propertyEscape = lazy.Regexp(`(?:\\u[0-9a-fA-F]{4})+|\\.`)
 )
 
 // parseProperties reads what Java's Properties.store writes.
@@ -69,7 +70,7 @@ func parseProperties(text string) (map[string]string, bool) {
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue
 		}
-		match := property.FindStringSubmatch(line)
+		match := property().FindStringSubmatch(line)
 		if match == nil {
 			return nil, false
 		}
@@ -79,7 +80,7 @@ func parseProperties(text string) (map[string]string, bool) {
 }
 
 func unescapeProperty(text string) string {
-	return propertyEscape.ReplaceAllStringFunc(text, func(escape string) string {
+	return propertyEscape().ReplaceAllStringFunc(text, func(escape string) string {
 		if len(escape) < len(`\u0000`) {
 			if i := strings.Index("tnrf", escape[1:]); i >= 0 {
 				return "\t\n\r\f"[i : i+1]

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/solocron/solocron/internal/lazy"
 	"github.com/solocron/solocron/scheduler/schedule"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -270,14 +270,14 @@ func literal(text string) string { return strings.ReplaceAll(text, "${", "$${") 
 func value(text string) string { return scalar(literal(text)) }
 
 var (
-	plainWord = regexp.MustCompile(`^[A-Za-z/][\w./-]*$`)
-	yamlWord  = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+	plainWord = lazy.Regexp(`^[A-Za-z/][\w./-]*$`)
+	yamlWord  = lazy.Regexp(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 )
 
 // scalar writes text so that YAML reads it back as the same string.
 func scalar(text string) string {
 	switch {
-	case plainWord.MatchString(text) && !yamlWord.MatchString(text):
+	case plainWord().MatchString(text) && !yamlWord().MatchString(text):
 		return text
 	case strings.ContainsAny(text, `"\`) && printable(text) == text:
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/solocron/solocron/internal/lazy"
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/scheduler/schedule"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -144,7 +145,7 @@ func (o *output) convertJob(q *quartzJob, name string) []*draft {
 	var drafts []*draft
 	open := map[string]*draft{}
 	// In order of name, so that the order of the source decides nothing.
-	slices.SortStableFunc(q.triggers, func(a, b *trigger) int { return cmp.Compare(a.String(), b.String()) })
+	order.StableBy(q.triggers, func(a, b *trigger) int { return cmp.Compare(a.String(), b.String()) })
 	for _, t := range q.triggers {
 		d := &draft{job: o.convertTrigger(t), triggers: []*trigger{t}}
 		key := o.mergeKey(q, d)
@@ -239,9 +240,9 @@ func (q *quartzJob) setPolicies(d *draft) {
 }
 
 var (
-	wordStart  = regexp.MustCompile(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z])`)
-	envName    = regexp.MustCompile(`^[^=\x00]+$`)
-	secretName = regexp.MustCompile(`(?i)passw|secret|token|api.?key|credential`)
+	wordStart  = lazy.Regexp(`([a-z\d])([A-Z])|([A-Z])([A-Z][a-z])`)
+	envName    = lazy.Regexp(`^[^=\x00]+$`)
+	secretName = lazy.Regexp(`(?i)passw|secret|token|api.?key|credential`)
 )
 
 // handlerName turns com.example.SendMailJob into send-mail.
@@ -249,7 +250,7 @@ func handlerName(class string) string {
 	class, _, _ = strings.Cut(class, ",") // .NET adds the assembly
 	class = class[strings.LastIndexAny(class, ".$+")+1:]
 	class = cmp.Or(strings.TrimSuffix(class, "Job"), class)
-	return nameOf(strings.ToLower(wordStart.ReplaceAllString(class, "$1$3-$2$4")))
+	return nameOf(strings.ToLower(wordStart().ReplaceAllString(class, "$1$3-$2$4")))
 }
 
 // setPlaceholder stands a command that fails in for the class, so that a job
@@ -267,11 +268,11 @@ func (q *quartzJob) setPlaceholder(d *draft) {
 		maps.Copy(d.command.Env, d.triggers[0].data.entries)
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.command.Env)) {
-		if text := d.command.Env[key]; !envName.MatchString(key) || len(key) > maxEnvName || strings.HasPrefix(key, "SOLOCRON_") || strings.Contains(text, "\x00") {
+		if text := d.command.Env[key]; !envName().MatchString(key) || len(key) > maxEnvName || strings.HasPrefix(key, "SOLOCRON_") || strings.Contains(text, "\x00") {
 			d.comments = append(d.comments, "Job data: "+scalar(key)+": "+value(text))
 			d.notef(d.line, "the data entry %s cannot go under env, so it is in a comment", quote(key))
 			delete(d.command.Env, key)
-		} else if secretName.MatchString(key) {
+		} else if secretName().MatchString(key) {
 			d.notef(d.line, "the data entry %s looks like a secret; replace its value with ${VARIABLE} before you commit the file", quote(key))
 		} else if strings.Contains(text, "${") {
 			d.notef(d.line, "the data entry %s has ${, written $${ to keep it as text; remove one $ to fill in a variable", quote(key))

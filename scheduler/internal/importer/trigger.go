@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/solocron/solocron/internal/lazy"
 	"github.com/solocron/solocron/scheduler/schedule"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -107,7 +107,7 @@ func (o *output) place(j *job, b bound) time.Time {
 	return at
 }
 
-var monthEndWeekday = regexp.MustCompile(`(?i)\b(31|L-(28|29|30))W\b`)
+var monthEndWeekday = lazy.Regexp(`(?i)\b(31|L-(28|29|30))W\b`)
 
 func (t *trigger) setSchedule(j *job) error {
 	switch t.kind {
@@ -116,7 +116,7 @@ func (t *trigger) setSchedule(j *job) error {
 		if strings.HasPrefix(j.Schedule[0], "@") {
 			return fmt.Errorf("has %s, which is not a Quartz expression", quote(t.expr))
 		}
-		if day := monthEndWeekday.FindString(t.expr); day != "" {
+		if day := monthEndWeekday().FindString(t.expr); day != "" {
 			j.notef(t.line, "Quartz may misread %s in a month that lacks that day; here such a month has no firing", day)
 		}
 		return nil

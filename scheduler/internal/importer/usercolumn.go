@@ -2,20 +2,21 @@ package importer
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 var (
-	userName    = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,31}$`)
+	userName    = lazy.Regexp(`^[A-Za-z_][\w.-]{0,31}$`)
 	usualUsers  = wordSet("root www-data nobody daemon apache postgres ubuntu ec2-user admin deploy app")
 	usualTools  = wordSet("echo printf date curl wget find rm cp mv cat touch mkdir tar rsync docker kubectl git make java npm psql mysql pg_dump mysqldump logger mail")
-	systemPaths = regexp.MustCompile(`(^|/)(cron\.d/[^/]+|etc/crontab)$|\.cron\.?d$`)
+	systemPaths = lazy.Regexp(`(^|/)(cron\.d/[^/]+|etc/crontab)$|\.cron\.?d$`)
 )
 
 // detectUserColumn tells a cron.d file from a user's crontab, and notes when it cannot be sure.
 func (c *crontab) detectUserColumn(text string) bool {
-	if c.Format != "" || systemPaths.MatchString(filepath.ToSlash(c.source)) {
+	if c.Format != "" || systemPaths().MatchString(filepath.ToSlash(c.source)) {
 		return c.Format != Crontab
 	}
 	var doubt Note
@@ -27,7 +28,7 @@ func (c *crontab) detectUserColumn(text string) bool {
 		case word == "":
 		case usualUsers[word] && after != "" && after[0] != '-':
 			return true
-		case after == "" || strings.ContainsAny(after[:1], "-<>|&'\"") || !userName.MatchString(word) || usualTools[word] || preamble[word] || wrappers[word]:
+		case after == "" || strings.ContainsAny(after[:1], "-<>|&'\"") || !userName().MatchString(word) || usualTools[word] || preamble[word] || wrappers[word]:
 			sawCommand = true
 		case doubt.Line == 0:
 			doubt = Note{Line: number, Text: word}

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+
+	"github.com/solocron/solocron/internal/lazy"
 )
 
 const (
@@ -28,7 +29,7 @@ type element struct {
 	read     bool
 }
 
-var commentedOut = regexp.MustCompile(`<(job|trigger|cron|simple)>`)
+var commentedOut = lazy.Regexp(`<(job|trigger|cron|simple)>`)
 
 // singleByteReader decodes the ISO 8859 and Windows code pages. The tables of
 // the multi-byte ones would add a megabyte to every replica.
@@ -75,7 +76,7 @@ func (o *output) parseXML(data []byte) (*element, error) {
 		case xml.CharData:
 			parent.chars = append(parent.chars, token...)
 		case xml.Comment:
-			if commentedOut.Match(token) {
+			if commentedOut().Match(token) {
 				o.notef(line, "a job or trigger that is commented out is not imported")
 			}
 		}

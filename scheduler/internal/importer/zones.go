@@ -2,9 +2,9 @@ package importer
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 
+	"github.com/solocron/solocron/internal/lazy"
 	"github.com/solocron/solocron/scheduler/schedule"
 )
 
@@ -35,12 +35,12 @@ var otherZoneNames = map[string]string{
 	"AUS Eastern Standard Time": "Australia/Sydney", "New Zealand Standard Time": "Pacific/Auckland",
 }
 
-var javaOffset = regexp.MustCompile(`^GMT([+-])(\d\d??)(?::?(\d\d))?$`)
+var javaOffset = lazy.Regexp(`^GMT([+-])(\d\d??)(?::?(\d\d))?$`)
 
 // ianaZone returns the zone that Quartz used for an ID, and notes any change of name.
 func ianaZone(j *job, id string) string {
 	name, renamed := otherZoneNames[id]
-	if match := javaOffset.FindStringSubmatch(id); match != nil {
+	if match := javaOffset().FindStringSubmatch(id); match != nil {
 		hours, _ := strconv.Atoi(match[2])
 		if match[3] == "" || match[3] == "00" {
 			// Etc zones have the opposite sign.

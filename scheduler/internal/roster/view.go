@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/scheduler/internal/plan"
 	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
@@ -56,7 +57,7 @@ func NewView(members []state.Member, tables map[string]Index) *View {
 			view.seats = append(view.seats, seat{&member, jobs, xxhash.Sum64String(member.ID), replaced})
 		}
 	}
-	slices.SortFunc(view.seats, func(a, b seat) int {
+	order.By(view.seats, func(a, b seat) int {
 		return cmp.Or(cmp.Compare(b.Loaded, a.Loaded), cmp.Compare(a.Instance, b.Instance))
 	})
 	return &view
@@ -130,7 +131,7 @@ func (s *seat) score(name uint64) uint64 {
 func (v *View) Able(job *spec.Compiled, dynamic bool) []*state.Member {
 	seats := slices.DeleteFunc(slices.Clone(v.seats), func(s seat) bool { return !v.able(&s, job, dynamic) })
 	name := xxhash.Sum64String(job.Name)
-	slices.SortFunc(seats, func(a, b seat) int { return cmp.Compare(b.score(name), a.score(name)) })
+	order.By(seats, func(a, b seat) int { return cmp.Compare(b.score(name), a.score(name)) })
 	members := make([]*state.Member, len(seats))
 	for i := range seats {
 		members[i] = seats[i].Member

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/rs/zerolog"
 
+	"github.com/solocron/solocron/internal/lazy"
 	"github.com/solocron/solocron/scheduler/config"
 )
 
@@ -33,12 +33,12 @@ func redacting(out io.Writer, secrets config.Secrets) io.Writer {
 
 // jsonString matches a string, with its colon if it is a key. The level and the
 // time match whole, since they are never a secret and readers depend on them.
-var jsonString = regexp.MustCompile(`"level":"[a-z]+"|"time":"[0-9TZ:.+-]+"|"(?:[^"\\]|\\.)*":?`)
+var jsonString = lazy.Regexp(`"level":"[a-z]+"|"time":"[0-9TZ:.+-]+"|"(?:[^"\\]|\\.)*":?`)
 
 func (r *redactor) Write(line []byte) (int, error) {
 	clean := line
 	if slices.ContainsFunc(r.encoded, func(secret []byte) bool { return bytes.Contains(line, secret) }) {
-		clean = jsonString.ReplaceAllFunc(line, r.redact)
+		clean = jsonString().ReplaceAllFunc(line, r.redact)
 	}
 	_, err := r.out.Write(clean)
 	return len(line), err
