@@ -31,6 +31,7 @@ func define(job *spec.Compiled, handlers *jobs.Registry) (*definition, error) {
 	if err != nil {
 		err = fmt.Errorf("job %q: %w", job.Name, err)
 	}
+	job.Args = nil // the handler has what it needs of them
 	return &definition{Compiled: job, handler: handler, zone: zone}, err
 }
 

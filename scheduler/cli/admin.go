@@ -15,7 +15,6 @@ import (
 	"github.com/solocron/solocron/scheduler"
 	"github.com/solocron/solocron/scheduler/admin"
 	"github.com/solocron/solocron/scheduler/metrics"
-	"github.com/solocron/solocron/scheduler/spec"
 )
 
 // lastRequests is how long requests may go on once the replicas have stopped.
@@ -31,7 +30,7 @@ func (s *service) adminServer() (*http.Server, error) {
 	}
 	s.hooks = append(s.hooks, observer.Observe)
 	server := admin.NewServer(s.port.Addr().String(), admin.Handler(admin.Options{
-		Client:  s.app.newClient(s.store, s.file, spec.Table{}),
+		Client:  s.app.newClient(s.store, s.file, nil),
 		Token:   s.file.Admin.Token,
 		Metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		Ready: func() bool {

@@ -68,12 +68,12 @@ func (a *app) connectToStore() (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	remote := admin.InProcess(a.newClient(store, file, a.readTable(text)))
+	remote := admin.InProcess(a.newClient(store, file, func() spec.Table { return a.readTable(text) }))
 	return &connection{Remote: remote, close: closeStore, store: store, urls: file.Store.URLs}, nil
 }
 
-func (a *app) newClient(store driver.Backend, file *config.Config, table spec.Table) client.Operator {
-	return client.New(store, client.Options{Namespace: file.Namespace, Table: table, HistoryRuns: file.History.Runs, Handlers: a.handlers})
+func (a *app) newClient(store driver.Backend, file *config.Config, table func() spec.Table) client.Operator {
+	return client.New(store, client.Options{Namespace: file.Namespace, LoadTable: table, HistoryRuns: file.History.Runs, Handlers: a.handlers})
 }
 
 // readTable returns the file's jobs, which stand in for those of replicas that are down.

@@ -37,7 +37,11 @@ func (c *Client) apply(ctx context.Context, jobs []spec.Job, dryRun bool) (Appli
 	if err != nil {
 		return Applied{}, err
 	}
-	k, err := c.look(ctx)
+	names := make([]string, len(jobs))
+	for i := range jobs {
+		names[i] = jobs[i].Name
+	}
+	k, err := c.look(ctx, names...)
 	if err != nil {
 		return Applied{}, err
 	}

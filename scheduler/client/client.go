@@ -23,6 +23,9 @@ type Options struct {
 	Namespace string
 	// Table is the caller's own file. It supplies the jobs that no live replica has.
 	Table spec.Table
+	// LoadTable, if set, takes the place of Table. It is called at most once, and
+	// not for a question that the replicas' tables answer.
+	LoadTable func() spec.Table
 	// HistoryRuns is the cluster's history.runs. The default is 100.
 	HistoryRuns int
 	// By names who gives the orders, in pauses and history. See also [WithBy].
@@ -43,8 +46,8 @@ type Client struct {
 	local func() *table
 
 	mu sync.Mutex
-	// tables are the published ones that were last in use, by ID.
-	tables  map[string]*table
+	// tables are the published ones that were last in use, by layout.
+	tables  map[string]*publication
 	dynamic dynamicJobs
 }
 
@@ -55,9 +58,12 @@ func New(backend driver.Backend, options Options) *Client {
 	options.Namespace = cmp.Or(options.Namespace, "default")
 	options.HistoryRuns = cmp.Or(max(options.HistoryRuns, 0), config.DefaultHistoryRuns)
 	options.Timeout = min(cmp.Or(max(options.Timeout, 0), DefaultTimeout), state.RequestLife)
+	if options.LoadTable == nil {
+		options.LoadTable = func() spec.Table { return options.Table }
+	}
 	return &Client{
 		store: state.NewStore(backend, options.Namespace), options: options,
-		local:   sync.OnceValue(func() *table { return localTable(options.Table) }),
+		local:   sync.OnceValue(func() *table { return localTable(options.LoadTable()) }),
 		dynamic: dynamicJobs{turn: make(chan struct{}, 1)},
 	}
 }

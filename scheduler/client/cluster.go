@@ -29,11 +29,12 @@ type cluster struct {
 	// alive counts the draining ones too.
 	alive int
 	view  *roster.View
-	// ahead are the tables whose jobs win over dynamic ones, and behind the others.
-	// In each, an earlier table wins over a later one.
-	ahead, behind []*table
-	// newest has the calendars and pools of dynamic jobs.
-	newest *table
+	// ahead are the tables whose jobs win over dynamic ones, an earlier table over
+	// a later one. behind is the table whose jobs do not.
+	ahead  []*table
+	behind func() *table
+	// newest are the calendars and pools of dynamic jobs.
+	newest *rules
 	byID   map[string]*table
 }
 
@@ -71,12 +72,13 @@ func (c *Client) lookAtBoard(ctx context.Context) (k *cluster, err error) {
 	return k, nil
 }
 
-func (c *Client) look(ctx context.Context) (*cluster, error) {
+// look also reads their tables: if jobs are named, only as far as those need.
+func (c *Client) look(ctx context.Context, jobs ...string) (*cluster, error) {
 	k, err := c.lookAtBoard(ctx)
 	if err != nil {
 		return nil, err
 	}
-	published, err := c.readTables(ctx, k)
+	published, err := c.readTables(ctx, k, jobs)
 	if err != nil {
 		return nil, err
 	}
@@ -85,46 +87,58 @@ func (c *Client) look(ctx context.Context) (*cluster, error) {
 		indexes[id] = t.index
 	}
 	k.view = roster.NewView(k.board.Members, indexes)
-	switch local := []*table{c.local()}; {
+	k.behind = func() *table { return &table{} }
+	switch {
 	case k.alive > 0: // what they run comes before what the caller's file says
-		k.ahead, k.behind = published, local
-	case len(local[0].jobs)+len(local[0].pools) > 0:
-		k.ahead = slices.Concat(local, published)
+		k.ahead, k.behind = published, c.local
+	case len(c.local().jobs)+len(c.local().pools) > 0:
+		k.ahead = append([]*table{c.local()}, published...)
 	default:
-		k.ahead = slices.Concat(published, local)
+		k.ahead = append(published, c.local())
 	}
-	k.newest = slices.Concat(k.ahead, k.behind)[0]
+	if len(k.ahead) > 0 {
+		k.newest = k.ahead[0].rules
+	} else {
+		k.newest = k.behind().rules
+	}
 	return k, nil
 }
 
 // readTables returns the tables of the live members or, if there are none, of the dead.
-func (c *Client) readTables(ctx context.Context, k *cluster) (tables []*table, err error) {
-	c.mu.Lock()
-	known := c.tables
-	c.mu.Unlock()
+func (c *Client) readTables(ctx context.Context, k *cluster, jobs []string) (tables []*table, err error) {
 	k.byID = map[string]*table{}
+	used := map[string]*publication{}
 	for _, member := range k.board.Members {
 		id := member.Table.ID
 		if k.byID[id] != nil || id == "" || k.alive > 0 && !member.Alive() {
 			continue
 		}
-		t := known[id]
-		if t == nil {
-			source, err := c.store.ReadTable(ctx, member.Table)
-			if unreadable(err) || errors.Is(err, state.ErrNoTable) {
-				k.board.Unreadable = append(k.board.Unreadable, fmt.Errorf("replica %q: %w", member.ID, err))
-				continue
-			} else if err != nil {
-				return nil, storeError(err)
-			}
-			t = publishedTable(source)
+		p, t, err := c.readTable(ctx, member.Table, jobs)
+		if unreadable(err) || errors.Is(err, state.ErrNoTable) {
+			k.board.Unreadable = append(k.board.Unreadable, fmt.Errorf("replica %q: %w", member.ID, err))
+			continue
+		} else if err != nil {
+			return nil, storeError(err)
 		}
-		k.byID[id], tables = t, append(tables, t)
+		used[member.Table.Layout], k.byID[id], tables = p, t, append(tables, t)
 	}
 	c.mu.Lock()
-	c.tables = k.byID
+	c.tables = used
 	c.mu.Unlock()
 	return tables, nil
+}
+
+func (c *Client) readTable(ctx context.Context, ref state.TableRef, jobs []string) (p *publication, t *table, err error) {
+	c.mu.Lock()
+	p = c.tables[ref.Layout]
+	c.mu.Unlock()
+	if p == nil {
+		if p, err = readPublication(ctx, c.store, ref); err != nil {
+			return nil, nil, err
+		}
+	}
+	t, err = p.table(ctx, c.store, jobs)
+	return p, t, err
 }
 
 func unreadable(err error) bool {
@@ -141,7 +155,7 @@ func firstWith(tables []*table, name string) *definition {
 }
 
 func (k *cluster) inFile(name string) bool {
-	return firstWith(k.ahead, name) != nil || firstWith(k.behind, name) != nil
+	return firstWith(k.ahead, name) != nil || k.behind().jobs[name] != nil
 }
 
 // definitions returns every job's.
@@ -150,8 +164,8 @@ func (c *Client) definitions(ctx context.Context, k *cluster) (map[string]*defin
 	if err != nil {
 		return nil, err
 	}
-	all := make(map[string]*definition, len(k.newest.jobs)+len(dynamic))
-	for _, t := range slices.Backward(slices.Concat(k.ahead, []*table{{jobs: dynamic}}, k.behind)) {
+	all := map[string]*definition{}
+	for _, t := range slices.Backward(slices.Concat(k.ahead, []*table{{jobs: dynamic}, k.behind()})) {
 		maps.Copy(all, t.jobs)
 	}
 	return all, nil
@@ -166,13 +180,20 @@ func (c *Client) define(ctx context.Context, k *cluster, name string) (*definiti
 	if err != nil {
 		return nil, err
 	}
-	if def := cmp.Or(dynamicDefinition(name, entry, k.newest), firstWith(k.behind, name)); def != nil {
+	if def := dynamicDefinition(name, entry, k.newest); def != nil {
 		return def, nil
 	}
-	return nil, c.unknownJob(ctx, k, name)
+	if def := k.behind().jobs[name]; def != nil {
+		return def, nil
+	}
+	return nil, c.unknownJob(ctx, name)
 }
 
-func (c *Client) unknownJob(ctx context.Context, k *cluster, name string) error {
+func (c *Client) unknownJob(ctx context.Context, name string) error {
+	k, err := c.look(ctx)
+	if err != nil {
+		return err
+	}
 	all, err := c.definitions(ctx, k)
 	if err != nil {
 		return err
@@ -205,7 +226,7 @@ func (c *Client) examine(ctx context.Context, name string) (*subject, error) {
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	k, err := c.look(ctx)
+	k, err := c.look(ctx, name)
 	if err != nil {
 		return nil, err
 	}

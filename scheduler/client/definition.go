@@ -9,40 +9,9 @@ import (
 	"time"
 
 	"github.com/solocron/solocron/locking/driver"
-	"github.com/solocron/solocron/scheduler/internal/roster"
 	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
 )
-
-// A table is a published table, or the caller's own.
-type table struct {
-	jobs     map[string]*definition
-	index    roster.Index
-	pools    map[string]spec.Pool
-	compiler *spec.Compiler
-}
-
-func newTable(source state.Table, size int) *table {
-	compiler, _ := spec.NewCompiler(source.Calendars, source.Pools) // it works regardless, and the jobs at fault say so
-	return &table{jobs: make(map[string]*definition, size), index: roster.IndexOf(source), pools: source.Pools, compiler: compiler}
-}
-
-func publishedTable(source state.Table) *table {
-	t := newTable(source, len(source.Jobs))
-	for _, listing := range source.Jobs {
-		t.jobs[listing.Name] = &definition{name: listing.Name, source: SourceFile, table: t, text: listing.Job, fingerprint: listing.Fingerprint}
-	}
-	return t
-}
-
-func localTable(source spec.Table) *table {
-	t := newTable(state.Table{Calendars: source.Calendars, Pools: source.Pools}, len(source.Jobs))
-	for _, job := range source.Jobs {
-		job.Args = nil
-		t.jobs[job.Name] = &definition{name: job.Name, source: SourceFile, table: t, given: &job}
-	}
-	return t
-}
 
 // A definition is a job that is compiled when it is first needed, so that a
 // question about one job does not pay for the others.
@@ -50,11 +19,12 @@ type definition struct {
 	name   string
 	source Source
 	// table has the calendars and pools.
-	table *table
+	table *rules
 	text  json.RawMessage
 	given *spec.Job // in place of text
-	// fingerprint is a published job's, which covers args that are not here.
+	// fingerprint and timing are a published job's. The first covers args that are not here.
 	fingerprint uint64
+	timing      string
 	// since and version are a dynamic job's.
 	since   state.Time
 	version driver.Version
@@ -82,7 +52,7 @@ func (d *definition) compile() *definition {
 			}
 		}
 		if d.damage != nil {
-			d.job = &spec.Compiled{Job: spec.Job{Name: d.name}, Timetable: never}
+			d.job = &spec.Compiled{Name: d.name, Times: &spec.Times{Timetable: never}, Policy: &spec.Policy{}}
 			return
 		}
 		d.english, d.text = d.job.Timetable.Describe(), nil
@@ -96,19 +66,20 @@ func (d *definition) compile() *definition {
 var never, _ = spec.ParseTiming("@manual")
 
 // compileAlone compiles a job without looking up its calendars and its pool.
-func (t *table) compileAlone(job spec.Job) (*spec.Compiled, error) {
+func (t *rules) compileAlone(job spec.Job) (*spec.Compiled, error) {
 	exclude, pool := job.Exclude, job.Pool
 	job.Exclude, job.Pool = nil, ""
 	compiled, err := t.compiler.Compile(job)
-	if err != nil {
-		return nil, err
+	if err != nil || len(exclude) == 0 && pool == "" {
+		return compiled, err
 	}
+	compiled.Times, compiled.Policy = new(*compiled.Times), new(*compiled.Policy) // the others' stay as they are
 	compiled.Exclude, compiled.Pool = slices.Sorted(slices.Values(exclude)), pool
 	return compiled, nil
 }
 
 // dynamicDefinition returns nil for a job that was deleted, or never was.
-func dynamicDefinition(name string, entry driver.Entry, t *table) *definition {
+func dynamicDefinition(name string, entry driver.Entry, t *rules) *definition {
 	stored, err := state.DecodeDefinition(entry.Record)
 	if err == nil && stored.Deleted() {
 		return nil
@@ -126,7 +97,7 @@ type dynamicJobs struct {
 	follower *state.Follower
 	began    time.Time
 	epoch    time.Time
-	table    *table
+	table    *rules
 	// jobs is replaced, never changed.
 	jobs map[string]*definition
 }

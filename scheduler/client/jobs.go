@@ -128,7 +128,7 @@ func (s *subject) detail() Detail {
 		Warnings: []string{}, Next: []time.Time{}, Replicas: []string{},
 	}
 	if s.def.damage == nil {
-		definition := s.def.job.Job
+		definition := s.def.job.Job()
 		detail.Definition = &definition
 		detail.Warnings = append(detail.Warnings, s.def.job.Timetable.Warnings(s.now.Time())...)
 	}

@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -190,5 +191,28 @@ func TestQuestionsAboutOneJobReadNoOthers(t *testing.T) {
 		if n := counted.listed.Load(); n >= 100 {
 			t.Errorf("%d entries were listed", n)
 		}
+	})
+}
+
+func TestAQuestionOnOneJobDoesNotLoadTheCallersTable(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		loads := 0
+		w.Client = client.New(w.backend, client.Options{LoadTable: func() spec.Table {
+			loads++
+			return spec.Table{Jobs: []spec.Job{job("mine", "@daily")}}
+		}})
+		var table []spec.Job
+		for i := range 200 { // enough for several chunks
+			table = append(table, job(fmt.Sprint("job-", i), "@daily", func(j *spec.Job) { j.Description = strings.Repeat("x", 2000) }))
+		}
+		w.run(table...)
+		for _, name := range []string{"job-0", "job-150", "job-99"} {
+			same(t, w.explains(name, client.StateNew).Replicas, []string{"a"})
+		}
+		same(t, loads, 0)
+		refused(t, errorOf(w.Apply(w.ctx, job("job-50", "@daily"))), client.ErrConflict, "is from the file")
+		refused(t, errorOf(w.Describe(w.ctx, "xjob-177")), client.ErrNotFound, `did you mean "job-177"?`)
+		same(t, len(w.names(client.JobQuery{})), 201)
+		same(t, loads, 1)
 	})
 }

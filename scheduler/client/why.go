@@ -223,7 +223,7 @@ func (s *subject) whyDisputed() string {
 	}
 	var others []string
 	for _, member := range s.cluster.serving {
-		if t := s.cluster.byID[member.Table.ID]; t != nil && t.index[s.def.name] != s.def.table.index[s.def.name] {
+		if t := s.cluster.byID[member.Table.ID]; t != nil && t.index[s.def.name] != s.cluster.byID[definer.Table.ID].index[s.def.name] {
 			others = append(others, member.ID)
 		}
 	}

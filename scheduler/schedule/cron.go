@@ -13,9 +13,7 @@ const starBit = 1 << 63
 
 // A cronPattern is a parsed cron expression.
 type cronPattern struct {
-	fields cron.SpecSchedule
-	// midnights is fields at 00:00:00 UTC, with which robfig finds the plain dates.
-	midnights cron.SpecSchedule
+	fields    cron.SpecSchedule
 	monthDays []monthDay
 	nthDays   []nthWeekday
 	years     []int // sorted; nil for every year
@@ -85,8 +83,10 @@ func (c *cronPattern) nextClock(from int) (int, bool) {
 // nextDay returns the first matching day at or after from, or never.
 func (c *cronPattern) nextDay(from int64) int64 {
 	if c.years == nil && c.monthDays == nil && c.nthDays == nil {
+		midnights := c.fields
+		midnights.Second, midnights.Minute, midnights.Hour = 1, 1, 1
 		// Robfig gives up after five years; the search below does not.
-		if next := c.midnights.Next(dateOf(from).Add(-time.Second)); !next.IsZero() {
+		if next := midnights.Next(dateOf(from).Add(-time.Second)); !next.IsZero() {
 			return next.Unix() / secondsPerDay
 		}
 	}

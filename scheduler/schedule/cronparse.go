@@ -72,8 +72,6 @@ func (t cronText) parse(dialect Dialect) (*cronPattern, error) {
 	if dialect != Unix || t.day[0] == '*' || t.weekday[0] == '*' {
 		c.fields.Dom |= starBit
 	}
-	c.midnights = c.fields
-	c.midnights.Second, c.midnights.Minute, c.midnights.Hour = 1, 1, 1
 	return c, nil
 }
 

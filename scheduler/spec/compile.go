@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -26,28 +25,13 @@ type Pool struct {
 	Limit int `yaml:"limit" json:"limit"`
 }
 
-// Compiled is a job that has been checked. It must not be changed.
-type Compiled struct {
-	// Job has its defaults filled in, so Retry.Attempts is at least 1.
-	Job
-	// Timetable is shared by jobs with the same timing. It ignores Paused and Jitter.
-	Timetable *schedule.Timetable
-	// Fingerprint covers every key and the contents of the job's calendars. Args
-	// count as they were before ${...} was expanded. Layout, order and whether a
-	// default is spelt out do not count.
-	Fingerprint uint64
-	// Timing is a short text that changes only when the firing times may have.
-	// Its form is stable, for it is stored. See [ParseTiming].
-	Timing string
-}
-
 // Compile checks the whole table. Its error is an [Errors].
 func (t Table) Compile() ([]*Compiled, error) {
 	compiler, errs := newCompiler(t.Calendars, t.Pools)
 	if !checkLength(&errs, "jobs", len(t.Jobs), MaxJobs) {
 		return nil, errs
 	}
-	compiler.maxShared = len(t.Jobs) // it is dropped below, and the jobs would keep their timetables anyway
+	compiler.times.limit = len(t.Jobs) // it is dropped below, and the jobs would keep their timetables anyway
 	compiled := make([]*Compiled, len(t.Jobs))
 	named := make(map[string]struct{}, len(t.Jobs))
 	for i, job := range t.Jobs {
@@ -74,9 +58,8 @@ type Compiler struct {
 	calendars map[string]calendar
 	pools     map[string]Pool
 
-	maxShared int
-	mu        sync.Mutex
-	timings   map[timingKey]timing
+	times    shared[timingKey, Times]
+	policies shared[Policy, Policy]
 }
 
 // NewCompiler checks the calendars and pools. Its error is an [Errors]. Even
@@ -87,7 +70,7 @@ func NewCompiler(calendars map[string]schedule.CalendarSpec, pools map[string]Po
 }
 
 func newCompiler(calendars map[string]schedule.CalendarSpec, pools map[string]Pool) (*Compiler, Errors) {
-	c := &Compiler{calendars: map[string]calendar{}, pools: maps.Clone(pools), maxShared: maxShared, timings: map[timingKey]timing{}}
+	c := &Compiler{calendars: map[string]calendar{}, pools: maps.Clone(pools)}
 	var errs Errors
 	if !checkLength(&errs, "calendars", len(calendars), MaxCalendars) || !checkLength(&errs, "pools", len(pools), MaxPools) {
 		c.pools = nil
@@ -120,7 +103,7 @@ func (c *Compiler) compile(job Job) (*Compiled, Errors) {
 	if _, known := c.pools[job.Pool]; !known && job.Pool != "" {
 		errs.addf("pool", "%s", undefined(job.Pool, "pools", c.pools))
 	}
-	timing := c.timing(&job, &errs)
+	times := c.timesOf(&job, &errs)
 	args := freezeArgs(&job, &errs)
 	if len(errs) > 0 {
 		for i := range errs {
@@ -128,8 +111,19 @@ func (c *Compiler) compile(job Job) (*Compiled, Errors) {
 		}
 		return nil, errs
 	}
-	job.Schedule, job.Exclude, job.Requires = timing.schedule, slices.Clone(job.Exclude), maps.Clone(job.Requires)
-	return &Compiled{job, timing.timetable, fingerprint(&job, timing.text, args), timing.text}, nil
+	return &Compiled{
+		Name: job.Name, Description: job.Description, Args: job.Args, Requires: maps.Clone(job.Requires),
+		Times: times, Policy: c.share(policyOf(&job)), Fingerprint: fingerprint(&job, times.Timing, args),
+	}, nil
+}
+
+func (c *Compiler) share(policy Policy) *Policy {
+	known := c.policies.get(policy)
+	if known == nil {
+		known = new(policy)
+		c.policies.put(policy, known)
+	}
+	return known
 }
 
 func undefined[T any](name, section string, defined map[string]T) string {

@@ -104,7 +104,7 @@ func TestAJobSurvivesJSONAndYAMLWhole(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := compile(t, c, full())
-	for _, job := range []spec.Job{back, fromYAML, fromJSON(t, toJSON(t, want.Job))} {
+	for _, job := range []spec.Job{back, fromYAML, fromJSON(t, toJSON(t, want.Job()))} {
 		if got := compile(t, c, job); got.Fingerprint != want.Fingerprint {
 			t.Errorf("the fingerprint changed: %s", toJSON(t, job))
 		}
@@ -240,7 +240,7 @@ func TestNamesAreAnyPrintableText(t *testing.T) {
 func TestACompiledJobSharesItsTimetableButNothingOfItsCaller(t *testing.T) {
 	c, job := compiler(t), full()
 	first := compile(t, c, job)
-	before := toJSON(t, first.Job)
+	before := toJSON(t, first.Job())
 	job.Schedule[0], job.Exclude[0], job.Requires["zone"], job.Args.(map[string]any)["id"] = "x", "x", "x", "x"
 	var compiling sync.WaitGroup
 	for range 4 {
@@ -251,7 +251,7 @@ func TestACompiledJobSharesItsTimetableButNothingOfItsCaller(t *testing.T) {
 		})
 	}
 	compiling.Wait()
-	if after := toJSON(t, first.Job); after != before {
+	if after := toJSON(t, first.Job()); after != before {
 		t.Errorf("the job changed to %s", after)
 	}
 }
@@ -271,4 +271,17 @@ func TestACompilerForgetsOldTimings(t *testing.T) {
 		t.Error("the first timetable is still held")
 	}
 	runtime.KeepAlive(c)
+}
+
+func TestACompiledJobGivesBackEveryKey(t *testing.T) {
+	job := full()
+	job.Paused = true
+	for field, value := range reflect.ValueOf(job).Fields() {
+		if value.IsZero() {
+			t.Errorf("this test leaves %s at its default", field.Name)
+		}
+	}
+	if got, want := toJSON(t, compile(t, compiler(t), job).Job()), toJSON(t, job); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
 }

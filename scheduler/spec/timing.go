@@ -15,15 +15,8 @@ import (
 	"github.com/solocron/solocron/scheduler/schedule"
 )
 
-// maxShared is how many timetables a Compiler remembers before it starts afresh.
+// maxShared is how many Times, and how many policies, a Compiler remembers before it starts afresh.
 const maxShared = 1 << 14
-
-// timing is what jobs that fire at the same times share.
-type timing struct {
-	schedule  Schedule
-	timetable *schedule.Timetable
-	text      string
-}
 
 // timingKey is the keys of a job that decide its timing.
 type timingKey struct {
@@ -35,30 +28,25 @@ type timingKey struct {
 	paused              bool
 }
 
-func (c *Compiler) timing(job *Job, errs *Errors) timing {
+func (c *Compiler) timesOf(job *Job, errs *Errors) *Times {
 	key := timingKey{
 		strings.Join(job.Schedule, "\x00"), strings.Join(job.Exclude, "\x00"), len(job.Schedule), len(job.Exclude),
 		job.Timezone, job.Dialect, job.Start.UTC(), job.End.UTC(), job.Paused,
 	}
-	c.mu.Lock()
-	t, known := c.timings[key]
-	c.mu.Unlock()
-	if known {
-		return t
+	if known := c.times.get(key); known != nil {
+		return known
 	}
 	before := len(*errs)
 	options, calendars := c.options(job, errs)
-	t = timing{slices.Clone(job.Schedule), parseSchedule(job.Schedule, options, errs), timingText(job, calendars)}
-	if len(*errs) > before || t.timetable.OneOff() {
-		return t
+	times := &Times{
+		Schedule: slices.Clone(job.Schedule), Timezone: job.Timezone, Dialect: job.Dialect,
+		Start: job.Start, End: job.End, Exclude: slices.Clone(job.Exclude), Paused: job.Paused,
+		Timetable: parseSchedule(job.Schedule, options, errs), Timing: timingText(job, calendars),
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.timings) >= c.maxShared {
-		clear(c.timings)
+	if len(*errs) == before && !times.Timetable.OneOff() {
+		c.times.put(key, times)
 	}
-	c.timings[key] = t
-	return t
+	return times
 }
 
 // options leaves out what is wrong, so that the schedule can still be checked.

@@ -20,7 +20,7 @@ func cluster(replicas, jobs int) ([]state.Member, map[string]roster.Index, []*sp
 	index := roster.Index{}
 	var compiled []*spec.Compiled
 	for i := range jobs {
-		job := &spec.Compiled{Job: spec.Job{Name: fmt.Sprint("job-", i)}, Fingerprint: 1}
+		job := &spec.Compiled{Name: fmt.Sprint("job-", i), Times: &spec.Times{}, Policy: &spec.Policy{}, Fingerprint: 1}
 		index.Add(job.Name, job.Fingerprint, job.Timing)
 		compiled = append(compiled, job)
 	}

@@ -128,6 +128,6 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 		_, _ = DecodeDefinition(stored)
-		_ = new(Table).addChunk(stored, true)
+		_ = new(Table).decodeChunk(stored, true)
 	})
 }

@@ -38,11 +38,18 @@ func TestATableIsPublishedWholeButForItsArgs(t *testing.T) {
 		t.Fatal(err)
 	}
 	read, err := store.ReadTable(t.Context(), packed.TableRef)
-	if err != nil || packed.Chunks < 2 || len(read.Jobs) != 300 || read.Jobs[299].Name != "job-299" || read.Pools["db"].Limit != 2 {
+	if err != nil || packed.Chunks < 2 || len(read.Jobs) != 300 || read.Jobs[299].Name != "job-99" || read.Pools["db"].Limit != 2 {
 		t.Fatalf("%d jobs in %d chunks, %v", len(read.Jobs), packed.Chunks, err)
 	}
 	if slices.ContainsFunc(read.Jobs, func(job state.Listing) bool { return bytes.Contains(job.Job, []byte("hunter2")) }) {
 		t.Error("the args were published")
+	}
+
+	for _, job := range table.Jobs {
+		chunks, err := store.ReadChunks(t.Context(), packed.TableRef, read.ChunksWith(packed.TableRef, []string{job.Name}))
+		if err != nil || len(chunks) != 2 || !slices.ContainsFunc(chunks[1].Jobs, func(l state.Listing) bool { return l.Name == job.Name }) {
+			t.Fatalf("%s is not in the one chunk after the head, of %d read; %v", job.Name, len(chunks), err)
+		}
 	}
 
 	slices.Reverse(table.Jobs)

@@ -9,19 +9,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/solocron/solocron/internal/order"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/schedule"
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
 const (
-	// chunkSize, before compression, keeps a chunk within every store's limit on a record.
-	chunkSize = 256 << 10
+	// chunkSize, before compression, is about what a question on one job has to read.
+	chunkSize = 64 << 10
 	// maxChunk bounds what a chunk may decompress to.
 	maxChunk = 64 << 20
 )
@@ -43,7 +46,9 @@ type TableRef struct {
 type Table struct {
 	Calendars map[string]schedule.CalendarSpec `json:"calendars,omitempty"`
 	Pools     map[string]spec.Pool             `json:"pools,omitempty"`
-	Jobs      []Listing                        `json:"-"`
+	// Starts has the first name in each chunk after the head. Without it the jobs are in no order.
+	Starts []string  `json:"starts,omitempty"`
+	Jobs   []Listing `json:"-"`
 }
 
 // A Listing is one job of a published Table.
@@ -55,55 +60,89 @@ type Listing struct {
 	Job json.RawMessage `json:"job"`
 }
 
-// A PackedTable is a table in the form in which it is published: a stream of
-// JSON values, cut into compressed chunks.
+// A PackedTable is a table in the form in which it is published: compressed
+// chunks of JSON values. The first, its head, is a Table, and the rest are
+// Listings in order of name.
 type PackedTable struct {
 	TableRef
 	chunks [][]byte
 }
 
-// PackTable prepares a table, whose jobs are given compiled, for publishing.
+// PackTable prepares a table, whose jobs are also given compiled, for publishing.
 func PackTable(table spec.Table, jobs []*spec.Compiled) (PackedTable, error) {
-	var packed PackedTable
-	var plain bytes.Buffer
-	values := json.NewEncoder(&plain)
-	zip := gzip.NewWriter(nil)
-	cut := func() {
-		var chunk bytes.Buffer
-		zip.Reset(&chunk)
-		_, _ = plain.WriteTo(zip) // from memory to memory
-		_ = zip.Close()
-		packed.chunks = append(packed.chunks, chunk.Bytes())
+	head := Table{Calendars: table.Calendars, Pools: table.Pools}
+	p := newPacker()
+	if err := p.values.Encode(head); err != nil {
+		return PackedTable{}, err
 	}
+	id := xxhash.Sum64(p.plain.Bytes())
+	p.plain.Reset()
 
-	if err := values.Encode(Table{Calendars: table.Calendars, Pools: table.Pools}); err != nil {
-		return packed, err
+	chunks := [][]byte{nil}
+	for n, i := range byName(jobs) {
+		job := jobs[i]
+		if p.plain.Len() == 0 {
+			head.Starts = append(head.Starts, job.Name)
+		}
+		if err := p.list(job, table.Jobs[i]); err != nil {
+			return PackedTable{}, fmt.Errorf("job %q: %w", job.Name, err)
+		}
+		if p.plain.Len() >= chunkSize || n == len(jobs)-1 {
+			chunks = append(chunks, p.cut())
+		}
+		id += job.Fingerprint
 	}
-	id := xxhash.Sum64(plain.Bytes())
-	for _, job := range jobs {
-		if plain.Len() >= chunkSize {
-			cut()
-		}
-		public := job.Job
-		public.Args = nil
-		encoded, err := public.MarshalJSON()
-		if err == nil {
-			err = values.Encode(Listing{job.Name, job.Fingerprint, job.Timing, encoded})
-		}
-		if err != nil {
-			return packed, fmt.Errorf("job %q: %w", job.Name, err)
-		}
-		id += job.Fingerprint // a sum, since the order of jobs does not matter
-	}
-	cut()
-	// Order does decide where the cuts fall, so chunks are stored under a hash of their own.
+	_ = p.values.Encode(head) // as above, with some names
+	chunks[0] = p.cut()
+
+	// Equal tables may be written differently, so chunks are stored under a hash of their own.
 	layout := xxhash.New()
-	for _, chunk := range packed.chunks {
+	for _, chunk := range chunks {
 		_, _ = layout.Write(chunk)
 	}
-	packed.TableRef = TableRef{ID: fmt.Sprintf("%012x", id>>16), Chunks: len(packed.chunks), Jobs: len(jobs)}
-	packed.Layout = strconv.FormatUint(layout.Sum64(), 36)
-	return packed, nil
+	return PackedTable{TableRef{fmt.Sprintf("%012x", id>>16), strconv.FormatUint(layout.Sum64(), 36), len(chunks), len(jobs)}, chunks}, nil
+}
+
+// byName returns the jobs' positions in order of name.
+func byName(jobs []*spec.Compiled) []int {
+	positions := make([]int, len(jobs))
+	for i := range positions {
+		positions[i] = i
+	}
+	order.By(positions, func(a, b int) int { return strings.Compare(jobs[a].Name, jobs[b].Name) })
+	return positions
+}
+
+// A packer makes chunks of the values that it is given.
+type packer struct {
+	values        *json.Encoder
+	plain, zipped bytes.Buffer
+	zip           *gzip.Writer
+}
+
+func newPacker() *packer {
+	p := new(packer)
+	p.values = json.NewEncoder(&p.plain)
+	p.zip, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
+	return p
+}
+
+// list adds a job as it was written, which is far shorter than with its defaults.
+func (p *packer) list(job *spec.Compiled, written spec.Job) error {
+	written.Args = nil
+	encoded, err := written.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return p.values.Encode(Listing{job.Name, job.Fingerprint, job.Timing, encoded})
+}
+
+func (p *packer) cut() []byte {
+	p.zipped.Reset()
+	p.zip.Reset(&p.zipped)
+	_, _ = p.plain.WriteTo(p.zip) // from memory to memory
+	_ = p.zip.Close()
+	return bytes.Clone(p.zipped.Bytes())
 }
 
 func (r TableRef) chunkName(i int) string { return r.Layout + "/" + strconv.Itoa(i) }
@@ -121,21 +160,60 @@ func (s *Store) PublishTable(ctx context.Context, table PackedTable, now Time) e
 
 // ReadTable reads a published table.
 func (s *Store) ReadTable(ctx context.Context, ref TableRef) (Table, error) {
-	var table Table
-	names := make([]string, ref.Chunks)
-	for i := range names {
-		names[i] = ref.chunkName(i)
+	chunks, err := s.ReadChunks(ctx, ref, new(Table).ChunksWith(ref, nil))
+	if len(chunks) == 0 {
+		return Table{}, err
+	}
+	table := chunks[0]
+	for _, chunk := range chunks[1:] {
+		table.Jobs = append(table.Jobs, chunk.Jobs...)
+	}
+	return table, nil
+}
+
+// ReadTableHead reads the first chunk of a published table.
+func (s *Store) ReadTableHead(ctx context.Context, ref TableRef) (Table, error) {
+	chunks, err := s.ReadChunks(ctx, ref, []int{0})
+	if err != nil {
+		return Table{}, err
+	}
+	return chunks[0], nil
+}
+
+// ChunksWith returns the chunks of the table with this head in which the named
+// jobs would be, and the head itself. No names stand for all.
+func (t *Table) ChunksWith(ref TableRef, names []string) (chunks []int) {
+	if len(names) == 0 || len(t.Starts) != ref.Chunks-1 {
+		for chunk := range ref.Chunks {
+			chunks = append(chunks, chunk)
+		}
+		return chunks
+	}
+	chunks = append(chunks, 0)
+	for _, name := range names {
+		chunks = append(chunks, sort.Search(len(t.Starts), func(i int) bool { return t.Starts[i] > name }))
+	}
+	slices.Sort(chunks)
+	return slices.Compact(chunks)
+}
+
+// ReadChunks reads some chunks of a published table. All but the head have only Jobs.
+func (s *Store) ReadChunks(ctx context.Context, ref TableRef, chunks []int) ([]Table, error) {
+	names := make([]string, len(chunks))
+	for i, chunk := range chunks {
+		names[i] = ref.chunkName(chunk)
 	}
 	entries, err := s.Get(ctx, s.Tables, names...)
 	if err != nil {
-		return table, err
+		return nil, err
 	}
+	read := make([]Table, len(chunks))
 	for i, entry := range entries {
-		if err := table.addChunk(entry.Record, i == 0); err != nil {
-			return table, fmt.Errorf("table %s: %w", ref.ID, err)
+		if err := read[i].decodeChunk(entry.Record, chunks[i] == 0); err != nil {
+			return nil, fmt.Errorf("table %s: %w", ref.ID, err)
 		}
 	}
-	return table, nil
+	return read, nil
 }
 
 func openChunk(stored []byte) (written Time, compressed []byte, err error) {
@@ -152,7 +230,7 @@ func openChunk(stored []byte) (written Time, compressed []byte, err error) {
 	return Time(binary.BigEndian.Uint64(body)), body[8:], nil
 }
 
-func (t *Table) addChunk(stored []byte, first bool) error {
+func (t *Table) decodeChunk(stored []byte, head bool) error {
 	_, compressed, err := openChunk(stored)
 	if err != nil {
 		return err
@@ -162,7 +240,7 @@ func (t *Table) addChunk(stored []byte, first bool) error {
 		return ErrDamaged
 	}
 	values := json.NewDecoder(io.LimitReader(plain, maxChunk))
-	if first && values.Decode(t) != nil {
+	if head && values.Decode(t) != nil {
 		return ErrDamaged
 	}
 	for values.More() {
