@@ -141,33 +141,54 @@ func join(root *Value, piece Value) bool {
 // lines; a cut inside quotes or brackets fails to parse, and is then undone.
 func cut(data []byte, key string, size int) [][]byte {
 	var pieces [][]byte
-	start, offset, inList, itemIndent := 0, 0, false, -1
+	start := 0
+	first, end := findItems(data, key, func(offset int) {
+		if offset-start >= size {
+			pieces, start = append(pieces, data[start:offset]), offset
+		}
+	})
+	if first < end && bytes.Contains(data[end-1:], []byte("\n"+key+":")) {
+		return [][]byte{data} // so that the repeated key is reported with its true lines
+	}
+	return append(pieces, data[start:])
+}
+
+// WithoutItems returns data less the items of the list under a top-level key,
+// and with its other lines where they were. It goes by the look of lines, so
+// mistakes in the result need not be the text's own.
+func WithoutItems(data []byte, key string) []byte {
+	first, end := findItems(data, key, func(int) {})
+	if end == len(data) {
+		return data[:first]
+	}
+	return slices.Concat(data[:first], bytes.Repeat([]byte("\n"), bytes.Count(data[first:end], []byte("\n"))), data[end:])
+}
+
+// findItems returns the offsets between which the list under key has its items,
+// and calls next with that of each item after the first.
+func findItems(data []byte, key string, next func(offset int)) (first, end int) {
+	first = len(data)
+	offset, inList, itemIndent := 0, false, -1
 	for line := range bytes.Lines(data) {
 		lineStart := offset
 		offset += len(line)
 		text := bytes.TrimLeft(line, " ")
-		indent := len(line) - len(text)
-		if blank(text) {
-			continue
-		}
-		if !inList {
+		switch indent := len(line) - len(text); {
+		case blank(text):
+		case !inList:
 			rest, found := bytes.CutPrefix(bytes.TrimPrefix(line, []byte("\uFEFF")), []byte(key+":"))
 			inList = found && blank(rest)
-			continue
-		}
-		if itemIndent < 0 {
-			itemIndent = indent
-		} else if indent == itemIndent && isItem(text) && lineStart-start >= size {
-			pieces, start = append(pieces, data[start:lineStart]), lineStart
-		}
-		if indent < itemIndent || indent == itemIndent && !isItem(text) {
-			if bytes.Contains(data[lineStart-1:], []byte("\n"+key+":")) {
-				return [][]byte{data} // so that the repeated key is reported with its true lines
-			}
-			break
+		case itemIndent < 0 && isItem(text):
+			first, itemIndent = lineStart, indent
+		case itemIndent < 0:
+			return lineStart, lineStart
+		case indent == itemIndent && isItem(text):
+			next(lineStart)
+		case indent <= itemIndent:
+			return first, lineStart
 		}
 	}
-	return append(pieces, data[start:])
+	return first, len(data)
 }
 
 func blank(text []byte) bool {
@@ -182,7 +203,7 @@ func isItem(text []byte) bool {
 // MostValues bounds the keys and values in data by the punctuation that each needs.
 func MostValues(data []byte) (values int) {
 	keyed := false // since the last comma
-	for _, mark := range data {
+	for i, mark := range data {
 		switch mark {
 		case ':', '?':
 			values, keyed = values+2, true
@@ -191,8 +212,12 @@ func MostValues(data []byte) (values int) {
 				values += 2 // in {a, b} each key has an empty value
 			}
 			keyed = false
-		case '[', '{', '-':
+		case '[', '{':
 			values++
+		case '-':
+			if i+1 == len(data) || data[i+1] <= ' ' || data[i+1] > '~' { // not one inside a word
+				values++
+			}
 		}
 	}
 	return values

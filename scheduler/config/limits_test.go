@@ -33,6 +33,7 @@ func TestAFilePastALimitIsRefused(t *testing.T) {
 	long := strings.Repeat("x", spec.MaxArgs)
 	for _, c := range [][2]string{
 		{strings.Repeat("#", config.MaxFileSize+1), "over the limit of 32 MiB"},
+		{store + "jobs:\n" + strings.Repeat("- ["+strings.Repeat("a,", 60)+"]\n", 50_000), "more than 5000000 keys and values"},
 		{bomb, "use fewer or smaller aliases"},
 		{deep, "nested more than 64 deep"},
 		{"x-a: &a " + long + "\nx-b: [" + strings.Repeat("*a, ", 3000) + "]", "use fewer or smaller aliases"},

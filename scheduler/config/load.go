@@ -44,6 +44,16 @@ func Load(path string, opts Options) (*Config, error) {
 // Parse is [Load] for a file's contents. Relative paths in it start from the
 // folder of name.
 func Parse(name string, data []byte, opts Options) (*Config, error) {
+	if opts.StoreOnly && len(data) <= MaxFileSize {
+		// The jobs are nearly all of a large file. They matter only if the rest uses their anchors.
+		if config, err := parse(name, document.WithoutItems(data, "jobs"), opts); err == nil {
+			return config, nil
+		}
+	}
+	return parse(name, data, opts)
+}
+
+func parse(name string, data []byte, opts Options) (*Config, error) {
 	dir, err := filepath.Abs(filepath.Dir(name))
 	if err != nil {
 		return nil, err
@@ -153,8 +163,8 @@ func (r *reader) expandSettings(root *document.Value) *document.Value {
 
 // parse returns nil if there is nothing more to be learnt from the file.
 func (r *reader) parse(data []byte) *document.Value {
-	if len(data) > MaxFileSize {
-		r.errors.addf(0, "the file is over the limit of %s; split its jobs between namespaces", mebibytes(MaxFileSize))
+	if excess := excess(data); excess != "" {
+		r.errors.addf(0, "the file %s; split its jobs between namespaces", excess)
 		return nil
 	}
 	root, problems := document.Parse(data, "jobs")
@@ -179,6 +189,17 @@ func (r *reader) parse(data []byte) *document.Value {
 		r.errors.addf(last.Line, "the file ends where a value should be, so it looks cut short; give the value or remove the line")
 	}
 	return root
+}
+
+// excess says which limit data is over, if that can be told without parsing it.
+func excess(data []byte) string {
+	switch {
+	case len(data) > MaxFileSize:
+		return "is over the limit of " + mebibytes(MaxFileSize)
+	case document.MostValues(data) > document.MaxValues:
+		return fmt.Sprintf("has more than %d keys and values, going by its punctuation", document.MaxValues)
+	}
+	return ""
 }
 
 func mebibytes(n int) string { return fmt.Sprintf("%d MiB", n>>20) }

@@ -134,6 +134,9 @@ func TestStoreOnlyIgnoresTheOtherSections(t *testing.T) {
 	for text, secrets := range map[string]config.Secrets{
 		`{"namespace": "shop", "store": {"url": "redis://db"}, "admin": {"token": "${T_UNSET}"}, "jobs": [{"nme": 1}]}`: nil,
 		"log: {level: &name shop}\nnamespace: *name\n" + store:                                                          nil,
+		"jobs:\n- name: &name shop\nnamespace: *name\n" + store:                                                         nil,
+		shop + "jobs:\n- {name: a,\nnamespace: other}\n":                                                                nil,
+		"jobs:\n  - name: a\n# c\n  - name: b\n" + shop:                                                                 nil,
 		"jobs:\n- name: [unclosed\n" + shop:                                                                             nil,
 		shop + "admin: {listen: nowhere, token: '${T_TOKEN}'}\npools:":                                                  {"open-sesame"},
 	} {

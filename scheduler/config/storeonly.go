@@ -29,7 +29,7 @@ func (r *reader) readStoreOnly(data []byte, config *Config) {
 // parseStoreOnly gets past a slip in one job, which must not keep an operator
 // from pausing another.
 func (r *reader) parseStoreOnly(data []byte) *document.Value {
-	if len(data) <= MaxFileSize {
+	if excess(data) == "" {
 		root, problems := document.Parse(data, "jobs")
 		if len(problems) > 0 {
 			root, problems = document.Parse(withoutReplicaLines(data), "jobs")
