@@ -78,10 +78,7 @@ func (s *service) prepare(ctx context.Context, ids ...string) error {
 	if s.port == nil {
 		return s.addReplicas(ids)
 	}
-	server, err := s.adminServer()
-	if err != nil {
-		return err
-	}
+	server := s.adminServer()
 	if err := s.addReplicas(ids); err != nil {
 		return err
 	}
