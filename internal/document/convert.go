@@ -42,8 +42,8 @@ func From(value any) (v *Value, err error) {
 
 // FromJSON returns the tree of a JSON text.
 func FromJSON(data []byte) (*Value, error) {
-	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
-		return nil, err
+	if !json.Valid(data) {
+		return nil, json.Unmarshal(data, new(json.RawMessage)) // which says why
 	}
 	tokens := json.NewDecoder(bytes.NewReader(data))
 	tokens.UseNumber()

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/solocron/solocron/internal/order"
@@ -244,6 +246,9 @@ func (c *Client) examine(ctx context.Context, name string) (*subject, error) {
 
 // survey reads every job, and returns them in order of name.
 func (c *Client) survey(ctx context.Context) (*cluster, []subject, error) {
+	var loading sync.WaitGroup
+	loading.Go(func() { c.local() }) // it will be needed, and takes as long as the replicas' tables
+	defer loading.Wait()
 	k, err := c.look(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -252,16 +257,23 @@ func (c *Client) survey(ctx context.Context) (*cluster, []subject, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, def := range defs { // first, so that the records are fresh
-		def.compile()
+	names := slices.Sorted(maps.Keys(defs))
+	var compiling sync.WaitGroup // first, so that the records are fresh
+	for share := range slices.Chunk(names, 1+len(names)/runtime.GOMAXPROCS(0)) {
+		compiling.Go(func() {
+			for _, name := range share {
+				defs[name].compile()
+			}
+		})
 	}
+	compiling.Wait()
 	now := k.now()
 	entries, err := c.store.List(ctx, c.store.Jobs)
 	if err != nil {
 		return nil, nil, storeError(err)
 	}
 	subjects := make([]subject, len(defs))
-	for i, name := range slices.Sorted(maps.Keys(defs)) {
+	for i, name := range names {
 		subjects[i] = k.subject(defs[name], entries[name], now)
 	}
 	return k, subjects, nil

@@ -47,12 +47,8 @@ func (f field) isWeekday() bool { return f.cycle == 7 }
 func (f field) isName(text string) bool { return slices.Contains(f.names, text) }
 
 // set parses a field into a bit set.
-func (f field) set(text string) (uint64, error) {
-	values, err := f.list(text)
-	var set uint64
-	for _, value := range values {
-		set |= 1 << f.bit(value)
-	}
+func (f field) set(text string) (set uint64, err error) {
+	err = f.each(text, func(value int) { set |= 1 << f.bit(value) })
 	return set, err
 }
 
@@ -64,23 +60,27 @@ func (f field) bit(value int) int {
 	return value
 }
 
-func (f field) list(text string) ([]int, error) {
-	var values []int
+func (f field) list(text string) (values []int, err error) {
+	err = f.each(text, func(value int) { values = append(values, value) })
+	slices.Sort(values)
+	return slices.Compact(values), err
+}
+
+func (f field) each(text string, add func(value int)) error {
 	for item := range strings.SplitSeq(text, ",") {
 		low, high, step, err := f.item(item)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for value := low; value <= high; value += step {
 			if value > f.high {
-				values = append(values, value-f.cycle)
+				add(value - f.cycle)
 			} else {
-				values = append(values, value)
+				add(value)
 			}
 		}
 	}
-	slices.Sort(values)
-	return slices.Compact(values), nil
+	return nil
 }
 
 // item parses one item of a list. In a range that wraps, high is beyond f.high.
@@ -161,10 +161,6 @@ func (f field) value(text string) (int, error) {
 	if i := slices.Index(f.names, text); i >= 0 {
 		return f.firstName + i, nil
 	}
-	allowed := fmt.Sprintf("%d-%d", f.low, f.high)
-	if f.names != nil {
-		allowed += " or " + f.names[0] + "-" + f.names[len(f.names)-1]
-	}
 	value, ok := number(text)
 	switch {
 	case text == "":
@@ -174,11 +170,19 @@ func (f field) value(text string) (int, error) {
 	case !ok && len(text) > 3 && f.isName(text[:3]):
 		return 0, fmt.Errorf("%s %s is not valid; names have three letters, such as %s", f.name, quote(text), text[:3])
 	case !ok:
-		return 0, fmt.Errorf("%s %s is not valid; use %s", f.name, quote(text), allowed)
+		return 0, fmt.Errorf("%s %s is not valid; use %s", f.name, quote(text), f.allowed())
 	case value < f.low || value > f.high:
-		return 0, fmt.Errorf("%s %d is out of range; use %s", f.name, value, allowed)
+		return 0, fmt.Errorf("%s %d is out of range; use %s", f.name, value, f.allowed())
 	}
 	return value, nil
+}
+
+func (f field) allowed() string {
+	text := fmt.Sprintf("%d-%d", f.low, f.high)
+	if f.names != nil {
+		text += " or " + f.names[0] + "-" + f.names[len(f.names)-1]
+	}
+	return text
 }
 
 // number reads digits and nothing else.
