@@ -43,6 +43,7 @@ func (a *app) dev(ctx context.Context, port uint16, anyPortWillDo bool) error {
 		return err
 	}
 	defer s.close()
+	s.interactive = true
 	if s.file, err = s.source.loadOrExample(); err != nil {
 		return err
 	}

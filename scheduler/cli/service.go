@@ -24,9 +24,14 @@ import (
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
-// signalEcho is how soon a second signal is taken for a copy of the first.
-// timeout(1) and its like signal a process, and then its group.
-const signalEcho = 50 * time.Millisecond
+const (
+	// signalEcho is how soon a second signal is taken for a copy of the first.
+	// timeout(1) and its like signal a process, and then its group.
+	signalEcho = 50 * time.Millisecond
+	// hangupLead is how long before its terminal closes a process may get SIGHUP,
+	// from the shell or the emulator. No other signal follows.
+	hangupLead = 10 * time.Second
+)
 
 // A service is this process's replicas, and all that serves them. run and dev
 // set its file, store and port, and then call prepare and run.
@@ -36,7 +41,10 @@ type service struct {
 	file   *config.Config
 	store  driver.Backend
 	port   net.Listener // nil if there is none
+	// interactive makes it stop when its terminal closes, even with no SIGHUP.
+	interactive bool
 
+	signals  chan os.Signal
 	log      zerolog.Logger
 	hooks    []func(scheduler.Event)
 	replicas []*scheduler.Scheduler
@@ -44,7 +52,9 @@ type service struct {
 }
 
 func (a *app) newService() (*service, error) {
-	return &service{app: a, source: newSource(a)}, a.addBuiltins()
+	s := &service{app: a, source: newSource(a), signals: make(chan os.Signal, 4)}
+	signal.Notify(s.signals, syscall.SIGHUP) // the terminal may close while the file loads
+	return s, a.addBuiltins()
 }
 
 func (s *service) onClose(closer func()) {
@@ -63,6 +73,7 @@ func (s *service) close() {
 func (s *service) prepare(ctx context.Context, ids ...string) error {
 	s.log = logs.New(s.file.Log, s.app.secrets)
 	logWarnings(s.log, s.file)
+	s.greetStore(ctx)
 	for _, open := range s.app.dependencies {
 		closeThem, err := open(s.log.WithContext(ctx))
 		if err != nil {
@@ -84,6 +95,18 @@ func (s *service) prepare(ctx context.Context, ids ...string) error {
 	}
 	s.serve(server)
 	return nil
+}
+
+// greetStore makes first contact while the table is still being compiled. A new
+// store takes no claims until a little after that, which a large table then need not wait for.
+func (s *service) greetStore(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	var greeting sync.WaitGroup
+	greeting.Go(func() { _, _ = s.store.Status(ctx) }) // the replica reports a store's faults
+	s.onClose(func() {
+		cancel()
+		greeting.Wait()
+	})
 }
 
 func (s *service) addReplicas(ids []string) error {
@@ -110,9 +133,8 @@ func (s *service) run(ctx context.Context) error {
 	defer helpers.Wait()
 	defer stop()
 
-	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	helpers.Go(func() { s.obey(ctx, signals, drain) })
+	signal.Notify(s.signals, os.Interrupt, syscall.SIGTERM)
+	helpers.Go(func() { s.obey(ctx, drain) })
 	helpers.Go(func() { s.source.watch(draining, s.log, s.replicas) })
 	errs := make([]error, len(s.replicas))
 	for i, replica := range s.replicas {
@@ -126,25 +148,48 @@ func (s *service) run(ctx context.Context) error {
 }
 
 // obey drains on the first signal, and cancels the runs on the second.
-func (s *service) obey(ctx context.Context, signals <-chan os.Signal, drain func()) {
-	var first time.Time
+func (s *service) obey(ctx context.Context, drain func()) {
+	got := s.awaitStop(ctx)
+	if got == nil {
+		return
+	}
+	first := time.Now()
+	s.log.Info().Stringer("signal", got).Msg("stopping once the active runs end; a second signal cancels them")
+	drain()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case got := <-signals:
-			if got == syscall.SIGHUP && (!first.IsZero() || !s.terminalClosed()) { // it only asks for a reload
-				continue
-			}
-			if first.IsZero() {
-				first = time.Now()
-				s.log.Info().Stringer("signal", got).Msg("stopping once the active runs end; a second signal cancels them")
-				drain()
-			} else if time.Since(first) > signalEcho {
+		case got := <-s.signals:
+			if got != syscall.SIGHUP && time.Since(first) > signalEcho {
 				for _, replica := range s.replicas {
 					replica.Abort()
 				}
 			}
+		}
+	}
+}
+
+// awaitStop returns the signal to stop for, or nil if ctx ends. SIGHUP is one
+// only if the terminal closes; otherwise it asks for a reload.
+func (s *service) awaitStop(ctx context.Context) os.Signal {
+	for hungUp := (time.Time{}); ; {
+		var again <-chan time.Time
+		if s.interactive || time.Since(hungUp) < hangupLead {
+			if s.terminalClosed() {
+				return syscall.SIGHUP
+			}
+			again = time.After(pollInterval)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-again:
+		case got := <-s.signals:
+			if got != syscall.SIGHUP {
+				return got
+			}
+			hungUp = time.Now()
 		}
 	}
 }

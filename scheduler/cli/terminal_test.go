@@ -14,6 +14,12 @@ import (
 // onTerminal starts a program whose screen is the process's stdout, and types ahead.
 func (s shell) onTerminal(args ...string) *process {
 	s.Helper()
+	return s.withTerminal(true, args...)
+}
+
+// withTerminal sends SIGHUP on closing only to a program that leads the terminal's session.
+func (s shell) withTerminal(leads bool, args ...string) *process {
+	s.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	s.check(err)
 	s.Cleanup(func() { keyboard.Close() })
@@ -33,7 +39,7 @@ func (s shell) onTerminal(args ...string) *process {
 
 	p := s.prepare(args...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = terminal, terminal, terminal
-	p.keyboard, p.cmd.SysProcAttr.Setsid, p.cmd.SysProcAttr.Setctty = keyboard, true, true
+	p.keyboard, p.cmd.SysProcAttr.Setsid, p.cmd.SysProcAttr.Setctty = keyboard, true, leads
 	p.copying.Go(func() { _, _ = io.Copy(&p.stdout, keyboard) }) // it fails once the program has exited
 	return p.launch()
 }
@@ -59,6 +65,20 @@ func TestOnlyAHangupOfItsTerminalStopsDev(t *testing.T) {
 	dev.signal(unix.SIGHUP).prints(`(?s)reloaded.*succeeded`).lacks("stopping")
 	s.check(dev.keyboard.Close())
 	dev.exits(0)
+}
+
+func TestDevStopsWhenItsTerminalClosesWithNoSignal(t *testing.T) {
+	s := newShell(t)
+	dev := s.withTerminal(false, "dev", "--port", "0").prints(`joined`)
+	s.check(dev.keyboard.Close())
+	dev.exits(0)
+}
+
+func TestAReplicaStopsIfItsTerminalClosesJustAfterTheHangup(t *testing.T) {
+	s, _ := newShell(t).onRedis("jobs: []\n")
+	replica := s.withTerminal(false, "run").prints(`joined`).signal(unix.SIGHUP).prints(`reloaded`)
+	s.check(replica.keyboard.Close())
+	replica.exits(0)
 }
 
 func TestLockLendsItsCommandTheTerminal(t *testing.T) {
