@@ -22,7 +22,7 @@ func (w *world) wantNames(space string, want ...string) {
 // sweepIn does the leader's housework as it would be done some time from now.
 func (w *world) sweepIn(d time.Duration) {
 	w.Helper()
-	if err := janitor.Sweep(w.Context(), w.store, "", state.TimeOf(time.Now().Add(d))); err != nil {
+	if err := janitor.New(janitor.Options{Store: w.store, HistoryRuns: 1000}).Sweep(w.Context(), state.TimeOf(time.Now().Add(d))); err != nil {
 		w.Fatal(err)
 	}
 	w.pass(0)

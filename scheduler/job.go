@@ -74,6 +74,9 @@ func (l *loop) redefine(name string) {
 		j = &job{def: def}
 		l.jobs[name] = j
 	case def == nil:
+		if !j.removed && !j.def.dynamic() {
+			l.janitor.Removed(name, l.now)
+		}
 		j.removed = true
 		l.touch(j) // it is forgotten as soon as it is idle
 	default:

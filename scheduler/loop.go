@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/solocron/solocron/locking/lease"
+	"github.com/solocron/solocron/scheduler/internal/janitor"
 	"github.com/solocron/solocron/scheduler/internal/roster"
 	"github.com/solocron/solocron/scheduler/internal/state"
 )
@@ -24,6 +25,7 @@ type loop struct {
 	keeper   *lease.Keeper
 	clock    *roster.Clock
 	session  *roster.Session
+	janitor  *janitor.Janitor
 	hooks    hooks
 	inbox    *mailbox[func()]
 	returned *mailbox[*attempt]
@@ -73,6 +75,7 @@ func newLoop(options Options) *loop {
 		Instance: l.instance, ID: l.ID, Version: l.Version, Labels: l.Labels,
 		Dynamic: l.DynamicHandlers, MaxRunning: l.MaxRunning,
 	})
+	l.janitor = janitor.New(janitor.Options{Store: l.store, Clock: l.clock, Instance: l.instance, HistoryRuns: l.HistoryRuns, Log: l.log})
 	return l
 }
 

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/solocron/solocron/scheduler/internal/janitor"
 	"github.com/solocron/solocron/scheduler/internal/roster"
 	"github.com/solocron/solocron/scheduler/spec"
 )
@@ -62,7 +61,8 @@ func (s *Scheduler) Run(ctx context.Context) error {
 	updates := make(chan roster.Update)
 	l.children.Go(func() { l.session.Run(background, updates) })
 	l.children.Go(l.sendBatches)
-	l.children.Go(func() { janitor.Run(background, l.store, l.clock, l.instance, l.log) })
+	l.children.Go(func() { l.janitor.Run(background) })
+	l.children.Go(func() { l.janitor.CloseRemoved(background) })
 	return l.run(ctx.Done(), updates)
 }
 

@@ -109,6 +109,7 @@ func (l *loop) useDynamic(changed map[string][]byte) {
 		}
 		if l.dynamic[name] = &definition; err != nil || definition.Deleted() {
 			delete(l.dynamic, name)
+			l.janitor.Deleted(name)
 		}
 		l.redefine(name)
 	}

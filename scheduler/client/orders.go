@@ -234,14 +234,7 @@ func (c *Client) actAlone(ctx context.Context, s *subject, request *state.Reques
 		Record: decode(s.entry).record, Token: s.entry.Version.Token,
 		Now: s.cluster.now(), Doubt: s.cluster.board.Doubt, Requests: []state.Request{*request},
 	})
-	op := state.Swap(c.store.JobKey(s.def.name), s.entry.Version, decision.Record.Encode())
-	op.Keep = c.options.HistoryRuns
-	for _, note := range decision.Notes {
-		if note.Log {
-			op.Append = append(op.Append, note.Line())
-		}
-	}
-	_, err := c.store.Settle(ctx, op)
+	_, err := c.store.Settle(ctx, decision.Swap(c.store.JobKey(s.def.name), s.entry.Version, c.options.HistoryRuns))
 	return err
 }
 

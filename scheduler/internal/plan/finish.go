@@ -10,6 +10,8 @@ import (
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
+const reasonDied = "its replica died or lost the lock"
+
 // settleActive ends the active runs that have finished or were lost.
 func (p *planner) settleActive() {
 	if p.Job == nil {
@@ -24,7 +26,7 @@ func (p *planner) settleActive() {
 	for _, run := range active {
 		attempt := p.attemptAt(run.Firing)
 		if attempt == nil {
-			p.lose(run, p.outcomeOf(run), "its replica died or lost the lock")
+			p.lose(run, p.outcomeOf(run), reasonDied)
 			continue
 		}
 		switch attempt.Ending {

@@ -89,7 +89,9 @@ func (p *planner) adoptTiming() {
 	p.rec.Orphaned = 0
 	if p.rec.Timing == p.Job.Timing {
 		if p.Floor > p.rec.Watermark {
-			p.rec.Watermark = p.Floor // deleted, and made again
+			p.closeRow()
+			p.dropOverdue(p.Floor, "the job was deleted or changed, and made again")
+			p.rec.Watermark = p.Floor
 		}
 		return
 	}

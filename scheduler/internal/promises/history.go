@@ -29,6 +29,7 @@ func (c *checker) checkHistory(j *job) {
 		a.callsOf[attemptOf(run)] = append(a.callsOf[attemptOf(run)], run)
 	}
 	a.findFirings()
+	a.findLeftovers()
 	a.findTriggersAndCalls()
 	for key, entries := range j.attempts {
 		if c.turns(j, entries[0].Due.Time()) == 1 { // a backfill's attempts cannot be told from the others
@@ -49,6 +50,24 @@ func (a *audit) findFirings() {
 			if !e.Paused && !paused.has(due.Time()) && a.missing(key, due.Time()) && !a.unknowable(e, due.Time()) {
 				a.report(NeverDropped, a.name, due.Time(), "the watermark has passed %s, which is not in the history", key.id)
 			}
+		}
+	}
+}
+
+// findLeftovers wants nothing left undecided of a job that was removed a while ago.
+func (a *audit) findLeftovers() {
+	e := a.eras[len(a.eras)-1]
+	lately := span{a.End.Add(-a.lease - recovery - a.Slack), a.End}
+	if !e.removed || e.length() <= 0 || !e.until.Before(lately.from) || a.erased(span{e.from, a.End}) || a.unstaffed(e.Compiled).meets(lately) ||
+		a.during("", Crash, Stop, Freeze, Cut, Skew).meets(lately) || slices.ContainsFunc(a.job.calls, func(run *call) bool { return run.ran.meets(lately) }) {
+		return
+	}
+	for _, run := range slices.Concat(a.Record.Active, a.Record.Pending) {
+		a.report(NeverDropped, a.name, e.until, "attempt %d of %s was left behind by the job's removal", run.Attempt, run.ID(a.name))
+	}
+	for due := range firings(e.Compiled, span{later(e.from, a.Record.Watermark.Time()), e.until}) {
+		if !e.Paused && !a.paused(a.job).has(due.Time()) {
+			a.report(NeverDropped, a.name, due.Time(), "%s was overdue at the job's removal, and is not in the history", state.Firing{Due: due}.ID(a.name))
 		}
 	}
 }
@@ -108,8 +127,9 @@ func (j *job) owesAnother(e entry) bool {
 		slices.ContainsFunc(j.requests, func(r Request) bool {
 			return r.Action == state.ActionCancel || r.Action == state.ActionPause || r.Action == state.ActionReset
 		})
+	gone := strings.Contains(e.Reason, "the job is gone") && !slices.ContainsFunc(j.eras, func(era era) bool { return era.length() > 0 && era.has(e.At.Time()) })
 	return e.Status == state.Failed && strings.Contains(e.Reason, "will retry") ||
-		e.Status == state.Lost && e.Attempt > 0 && e.Attempt <= plan.MaxReruns && j.all(reruns) && !stoppable
+		e.Status == state.Lost && e.Attempt > 0 && e.Attempt <= plan.MaxReruns && j.all(reruns) && !stoppable && !gone
 }
 
 // untrue says what is wrong with an entry, given the calls of its attempt.

@@ -88,8 +88,8 @@ type job struct {
 // An era is a definition, and the time in which it was surely followed.
 type era struct {
 	*spec.Compiled
-	version int
-	deleted bool
+	version          int
+	deleted, removed bool
 	span
 }
 
@@ -114,7 +114,7 @@ func (c *checker) index() error {
 		}
 		name := given.Spec.Name
 		j := cmp.Or(c.jobs[name], &job{name: name, Stored: c.Stored[name]})
-		j.eras = append(j.eras, era{compiled[0], given.Version, given.Deleted, span{given.From, cmp.Or(given.Until, c.End)}})
+		j.eras = append(j.eras, era{compiled[0], given.Version, given.Deleted, given.Removed, span{given.From, cmp.Or(given.Until, c.End)}})
 		j.lease, c.jobs[name] = max(j.lease, compiled[0].Lease), j
 	}
 	for _, request := range c.Requests {

@@ -41,8 +41,9 @@ type Job struct {
 	// From and Until bound the time in which the cluster surely followed this
 	// definition. From is once a replica that has it is ready; no Until is the end.
 	From, Until time.Time
-	// Deleted says that the job may have ceased to exist at Until.
-	Deleted bool
+	// Deleted says that the job may have ceased to exist at Until, and Removed
+	// that an operator saw to it that it did.
+	Deleted, Removed bool
 }
 
 // A Replica is one process. A restart makes another, with a new Name.

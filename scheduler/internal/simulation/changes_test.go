@@ -226,17 +226,20 @@ func (w *world) operate(d dice) {
 // manageDynamic applies a dynamic job, and may go on to change it or delete it.
 func (w *world) manageDynamic(d dice) {
 	job := drawJob(d, dynamicJob)
+	var latest *era
 	for version := range 1 + d.IntN(3) {
 		if version > 0 && d.oneIn(3) {
-			w.remove(w.read()[dynamicJob].Record.Watermark.Time()) // its overdue firings go with it
-			w.order("delete the dynamic job", func(ctx context.Context, c *client.Client) error { return failure(c.Delete(ctx, dynamicJob)) })
+			w.remove(time.Now())
+			if w.order("delete the dynamic job", func(ctx context.Context, c *client.Client) error { return failure(c.Delete(ctx, dynamicJob)) }) {
+				w.locked(func() { latest.Removed = true })
+			}
 		} else {
 			w.retire(dynamicJob, time.Now())
 			job = revise(d, job, version)
-			e := w.define(job)
+			latest = w.define(job)
 			apply := func(ctx context.Context, c *client.Client) error { return failure(c.Apply(ctx, job.spec())) }
 			if w.order(fmt.Sprint("apply version ", version, " of the dynamic job"), apply) {
-				w.await(e)
+				w.await(latest)
 			}
 		}
 		time.Sleep(d.between(0, 5*second))
