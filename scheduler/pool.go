@@ -19,7 +19,7 @@ type pool struct {
 
 func (l *loop) pool(name string) *pool {
 	if l.gate == nil {
-		l.gate = slots.NewGate(l.store, l.keeper, l.ID, time.Duration(l.minLease.Load()))
+		l.gate = slots.NewGate(l.store, l.keeper, time.Duration(l.minLease.Load()))
 		l.children.Go(func() { l.gate.Watch(l.background) })
 	}
 	if l.pools[name] == nil {

@@ -129,12 +129,10 @@ func (c *checker) checkTakeovers(j *job, e era, o *obstacles) {
 
 func (c *checker) obstaclesOf(j *job, e era) obstacles {
 	o := obstacles{lease: j.lease}
-	var busy, pooled, lostInPool, tight, roomy []span
+	var busy, pooled, tight, roomy []span
 	for _, other := range c.jobs {
-		rival := e.Pool != "" && other.any(func(def *spec.Compiled) bool { return def.Pool == e.Pool })
-		if rival {
+		if e.Pool != "" && other.any(func(def *spec.Compiled) bool { return def.Pool == e.Pool }) {
 			o.lease = max(o.lease, other.lease) // a slot has the lease of the job that took it
-			lostInPool = append(lostInPool, other.orphaned()...)
 		}
 	}
 	for _, run := range c.calls {
@@ -160,14 +158,10 @@ func (c *checker) obstaclesOf(j *job, e era) obstacles {
 	var poolFull cover
 	if e.Pool != "" {
 		poolFull = crowded(pooled, c.Pools[e.Pool].Limit)
-		for _, f := range c.faults("", Crash) { // it may have had a slot, or been in line for one
-			if c.poolInDemand(e.Pool, pooled, f.span().widen(takeover, 0)) {
-				lostInPool = append(lostInPool, f.span().widen(0, max(o.lease, 3*time.Second)+takeover))
-			}
-		}
+		tight = append(tight, crowded(slices.Concat(pooled, c.deadSlots(e.Pool, o.lease)), c.Pools[e.Pool].Limit)...)
 	}
 	o.noRoom = coverOf(noRoom, poolFull)
-	o.closed, o.tight = coverOf(o.noRoom, c.paused(j)), coverOf(tight, lostInPool)
+	o.closed, o.tight = coverOf(o.noRoom, c.paused(j)), coverOf(tight)
 	if e.Paused {
 		o.closed = cover{e.span}
 	}
@@ -175,17 +169,38 @@ func (c *checker) obstaclesOf(j *job, e era) obstacles {
 	return o
 }
 
-// poolInDemand reports whether a pool had a run, or a firing due, in a span.
-func (c *checker) poolInDemand(pool string, runs []span, s span) bool {
-	for _, j := range c.jobs {
-		if j.any(func(def *spec.Compiled) bool {
-			next := def.Timetable.Next(s.from.Add(-def.Jitter))
-			return def.Pool == pool && !next.IsZero() && !next.After(s.until)
-		}) {
-			return true
+// deadSlots returns a span for each slot of a pool that a replica may have had
+// when it died: for a run, or for a job that was about to start one.
+func (c *checker) deadSlots(pool string, lease time.Duration) (spans []span) {
+	for _, f := range c.faults("", Crash) {
+		lately, wanted, free := f.span().widen(c.moment(), 0), 0, c.Pools[pool].Limit
+		for _, run := range c.calls {
+			switch {
+			case run.def.Pool != pool || !run.ran.meets(lately):
+			case run.Replica == f.Replica || f.Replica == "":
+				wanted++
+			case run.Start.Before(lately.from) && run.held.until.After(f.From.Add(c.moment())):
+				free--
+			}
 		}
+		for _, j := range c.jobs {
+			if j.any(func(def *spec.Compiled) bool { return def.Pool == pool }) && j.waitedAt(lately) {
+				wanted++
+			}
+		}
+		spans = append(spans, slices.Repeat([]span{f.span().widen(0, lease+takeover)}, max(0, min(wanted, free)))...)
 	}
-	return slices.ContainsFunc(runs, s.meets)
+	return spans
+}
+
+// waitedAt reports whether a job may have had something to start in a span.
+func (j *job) waitedAt(s span) bool {
+	return slices.ContainsFunc(j.calls, func(run *call) bool { return s.meets(span{run.ScheduledAt, run.Start}) }) ||
+		slices.ContainsFunc(j.History, func(o state.Outcome) bool { return o.Started == 0 && s.meets(span{o.Due.Time(), o.At.Time()}) }) ||
+		j.any(func(def *spec.Compiled) bool {
+			next := def.Timetable.Next(s.from.Add(-def.Jitter - lateness))
+			return !next.IsZero() && !next.After(s.until)
+		})
 }
 
 // orphaned returns the times at which a job's lock was with a replica that had lost its run.

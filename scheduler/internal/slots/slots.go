@@ -1,11 +1,15 @@
-// Package slots limits the runs of a pool across a cluster. A slot is a lock,
-// kept by the watchdog like any other, so a dead replica's slots come back by
-// themselves. Replicas take turns at a pool through a fair lock, so that none
-// starves, and so that counting the slots and taking one is a single step.
+// Package slots limits the runs of a pool across a cluster. A pool of n has n
+// slots, each a lock that is kept by the watchdog like any other, so the limit
+// is strict and a dead replica's slots come back by themselves.
+//
+// A replica that has to wait leaves a ticket, and the others leave it the slots
+// that come free, so that none starves. That is a courtesy and not a lock: a
+// ticket whose slots stay free is passed over, so a dead replica blocks nobody.
 package slots
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"maps"
 	"slices"
@@ -14,19 +18,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/solocron/solocron/locking"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/locking/lease"
 	"github.com/solocron/solocron/scheduler/internal/state"
 )
 
 const (
-	// turnLease is how long a replica that dies in its turn holds up the others.
-	turnLease = time.Second
-	// turnLength is how long Take waits, in all, before it lets its caller think again.
-	turnLength = 30 * time.Second
+	// longestTake is how long Take waits before it lets its caller think again.
+	longestTake = 30 * time.Second
 	// pollEvery finds slots whose leases ran out, which sends no hint.
-	pollEvery = 250 * time.Millisecond
+	pollEvery = 200 * time.Millisecond
 	// tidyTimeout bounds a release that is sent after its caller has given up.
 	tidyTimeout = time.Second
 )
@@ -35,18 +36,21 @@ const (
 type Gate struct {
 	store    *state.Store
 	keeper   *lease.Keeper
-	turns    *locking.Locker
 	minLease time.Duration
+	id       string // in the names of its tickets
 
 	mu    sync.Mutex
 	freed chan struct{} // closed, and replaced, when a slot may have come free
 	held  map[*Slot]bool
+	lines map[string]*line
 }
 
 // NewGate returns a Gate to the pools of a namespace.
-func NewGate(store *state.Store, keeper *lease.Keeper, owner string, minLease time.Duration) *Gate {
-	turns := locking.New(store.Backend, locking.Namespace(store.Slots), locking.Owner(owner), locking.Lease(max(turnLease, minLease)))
-	return &Gate{store: store, keeper: keeper, turns: turns, minLease: minLease, freed: make(chan struct{}), held: map[*Slot]bool{}}
+func NewGate(store *state.Store, keeper *lease.Keeper, minLease time.Duration) *Gate {
+	return &Gate{
+		store: store, keeper: keeper, minLease: minLease, id: rand.Text()[:10],
+		freed: make(chan struct{}), held: map[*Slot]bool{}, lines: map[string]*line{},
+	}
 }
 
 // Close gives back the slots that were taken and never freed. No Take may be under way.
@@ -76,81 +80,36 @@ func (g *Gate) Watch(ctx context.Context) {
 	}
 }
 
-// Take waits until the pool has room, then takes a slot for each of as many of
-// the leases as fit, in order. It may return none.
-func (g *Gate) Take(ctx context.Context, pool string, limit int, leases []time.Duration) (taken []*Slot, err error) {
-	defer func() {
-		if err != nil { // so that a failing store is not hammered
-			g.pause(ctx, nil)
-		}
-	}()
-	turn, err := g.turns.Lock(ctx, pool)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = turn.Unlock() }() // it runs out if the store cannot be told
-	for start := time.Now(); turn.Context().Err() == nil && time.Since(start) < turnLength; {
-		g.mu.Lock()
-		freed := g.freed
-		g.mu.Unlock()
-		if taken, err = g.takeFree(ctx, pool, limit, leases); err != nil || len(taken) > 0 {
-			break
-		}
-		g.pause(turn.Context(), freed)
-	}
-	return taken, err
-}
-
-func (g *Gate) pause(ctx context.Context, freed <-chan struct{}) {
+func (g *Gate) pause(ctx context.Context, freed <-chan struct{}, longest time.Duration) {
+	timer := time.NewTimer(longest)
+	defer timer.Stop()
 	select {
 	case <-ctx.Done():
 	case <-freed:
-	case <-time.After(pollEvery):
+	case <-timer.C:
 	}
 }
 
-// takeFree counts all of the pool's slots, so that a lowered limit holds at once.
-func (g *Gate) takeFree(ctx context.Context, pool string, limit int, leases []time.Duration) ([]*Slot, error) {
-	listCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	held, err := g.store.List(listCtx, g.store.Slots)
-	if err != nil {
-		return nil, err
-	}
-	free := limit
-	for name := range held {
-		if PoolOf(name) == pool {
-			free--
-		}
-	}
-	var ops []driver.Op
-	for i := 0; i < limit && len(ops) < min(free, len(leases)); i++ {
-		key := driver.Key{Space: g.store.Slots, Name: pool + "/" + strconv.Itoa(i)}
-		if _, busy := held[key.Name]; !busy {
-			ops = append(ops, driver.Op{Kind: driver.Acquire, Key: key, Holder: g.keeper.NewHolder(), Lease: max(leases[len(ops)], g.minLease)})
-		}
-	}
-
-	sent := time.Now()
-	results, err := g.store.Try(listCtx, ops...)
-	tidyCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
-	defer cancel()
-	var taken []*Slot
-	for i, result := range results {
-		slot := &Slot{Pool: pool, gate: g, key: ops[i].Key, holder: ops[i].Holder}
-		switch result.Answer {
-		case driver.Applied:
-			slot.keep(lease.Grant{Version: result.Entry.Version, Length: ops[i].Lease, Sent: sent})
-			taken = append(taken, slot)
-		case driver.Unknown:
-			slot.release(tidyCtx)
-		}
-	}
-	return taken, err
+func (g *Gate) nextFreed() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.freed
 }
 
-// PoolOf returns the pool that the name of a slot's entry belongs to.
-func PoolOf(name string) string { return name[:max(0, strings.LastIndexByte(name, '/'))] }
+// PoolOf returns the pool of a slot, given the name of its entry. It is "" for
+// the space's other entries.
+func PoolOf(name string) string {
+	pool, last := split(name)
+	if _, err := strconv.Atoi(last); err != nil {
+		return ""
+	}
+	return pool
+}
+
+func split(name string) (pool, last string) {
+	slash := strings.LastIndexByte(name, '/')
+	return name[:max(0, slash)], name[slash+1:]
+}
 
 // A Slot is the right to one run in a pool.
 type Slot struct {
