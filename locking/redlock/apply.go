@@ -136,15 +136,18 @@ func (o *operation) store(d decision, s *state, ballot int64) driver.Result {
 	}
 	r := &request{
 		verb: accept, ballot: ballot, notify: o.op.Notify, marks: s.durable || next.record != "", lease: d.lease,
-		version: next.version, holder: next.author, flag: next.released, record: next.record, number: next.born,
+		version: next.version, holder: next.author, flag: next.released, record: next.links.join(next.record), number: next.born,
 	}
 	if d.logs && o.op.Write == driver.Replace {
-		r.write, r.lines, r.keep = driver.Replace, stamp(o.op.Append, next.version), o.op.Keep
+		r.write, r.lines, r.keep = driver.Replace, next.links.stamp(o.op.Append), o.op.Keep
 	}
 	p := o.ask(r)
 	if p.err != nil || !p.carried() {
 		o.begun = o.begun || o.op.Write != driver.NoWrite && p.count(shard.Outbid) < len(p.votes)
 		return unknown(cmp.Or(p.err, errAgain))
+	}
+	if r.marks && d.lease != keepLock {
+		o.heads.note(o.op.Key, next.version, next.links, d.lease > 0 && next.record != "")
 	}
 	if r.marks && next.record == "" && d.lease <= 0 {
 		o.forget(p, ballot)

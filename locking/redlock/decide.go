@@ -25,12 +25,13 @@ func refuse(s *state) decision {
 	return decision{result: driver.Result{Answer: driver.Refused, Entry: s.view()}}
 }
 
+// write carries out the write that gave the value its version.
 func (v *value) write(op *driver.Op) {
 	switch op.Write {
 	case driver.Replace:
-		v.record = string(op.Record)
+		v.record, v.links = string(op.Record), v.links.after(op.Append, v.version)
 	case driver.Delete:
-		v.record = ""
+		v.record, v.links = "", links{}
 	}
 }
 
@@ -95,7 +96,7 @@ func decideRestore(op *driver.Op, s *state, healing bool) decision {
 	switch age := s.visible().Compare(op.Version); {
 	case age < 0 && (healing || !s.mayBeHeld):
 		d.next.version, d.next.record, d.next.author, d.next.released = op.Version, string(op.Record), "", true
-		d.lease = 0
+		d.next.links, d.lease = linksAt(op.Version), 0
 	case age != 0 || !s.exists():
 		return refuse(s)
 	}

@@ -32,6 +32,16 @@ func only(nodes []*testserver.Redis, reached ...int) []redis.UniversalClient {
 	return all
 }
 
+// isolable returns a client, and a way to cut it off from all nodes but the first.
+func isolable(t *testing.T, nodes []*testserver.Redis) (p probe.Probe, isolate func()) {
+	all := clients(nodes)
+	return probe.Probe{T: t, Backend: redlock.New(all...)}, func() {
+		for _, client := range all[1:] {
+			_ = client.Close()
+		}
+	}
+}
+
 func startThree(t *testing.T) ([]*testserver.Redis, probe.Probe) {
 	t.Parallel()
 	nodes := testserver.StartNodes(t, 3)
@@ -69,12 +79,14 @@ func awaitStored(t *testing.T, node *testserver.Redis, want bool, meanwhile func
 }
 
 func TestAMinorityWriteNeverOutranksALaterOne(t *testing.T) {
-	nodes, p := startThree(t)
+	nodes, _ := startThree(t)
+	p, isolate := isolable(t, nodes)
 	p.Backend.(*redlock.Backend).SkewClock(time.Hour)
 	claim := probe.Writing(acquire("a"), driver.Version{}, "first")
 	claim.Lease = 2 * time.Second
 	version := p.Is(driver.Applied, claim).Version
-	if result := reaching(t, nodes, 0).Once(probe.Writing(release("a"), version, "minority")); result.Answer != driver.Unknown {
+	isolate()
+	if result := p.Once(probe.Writing(release("a"), version, "minority")); result.Answer != driver.Unknown {
 		t.Fatalf("a minority answered %+v", result)
 	}
 	later := reaching(t, nodes, 1, 2).Becomes(driver.Applied, put("b", "later")).Entry.Version

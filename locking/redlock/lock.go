@@ -104,8 +104,15 @@ func (o *operation) undo(took *request, p *poll) {
 func (o *operation) advance() driver.Result {
 	op := o.op
 	r := &request{verb: renew, write: op.Write, notify: op.Notify, holder: op.Holder, lease: op.Lease, version: op.Version}
+	decide := func(p *poll) decision { return decideAdvance(op, p.state(), p.healing, o.begun) }
+	var next links
 	if op.Write == driver.Replace {
-		r.record, r.lines, r.keep = string(op.Record), stamp(op.Append, op.Version.Next()), op.Keep
+		last, known := o.heads.get(op.Key, op.Version)
+		if !known {
+			return o.readAndAmend(decide)
+		}
+		next = last.after(op.Append, op.Version.Next())
+		r.record, r.lines, r.keep = next.join(string(op.Record)), next.stamp(op.Append), op.Keep
 	}
 	var p *poll
 	var ballot int64
@@ -125,7 +132,6 @@ func (o *operation) advance() driver.Result {
 	if op.Kind == driver.Release {
 		r.verb, finish = release, mutex.Unlock
 	}
-	decide := func(p *poll) decision { return decideAdvance(op, p.state(), p.healing, o.begun) }
 	done, err := finish()
 	switch {
 	case p.err != nil:
@@ -138,5 +144,17 @@ func (o *operation) advance() driver.Result {
 	case op.Kind == driver.Release && op.Write == driver.Delete:
 		o.forget(p, ballot)
 	}
+	if op.Write != driver.NoWrite {
+		o.heads.note(op.Key, op.Version.Next(), next, op.Kind == driver.Renew && op.Write == driver.Replace)
+	}
 	return applied
+}
+
+// readAndAmend is the slow way to replace a record, for a client that does not know its links.
+func (o *operation) readAndAmend(decide func(*poll) decision) driver.Result {
+	p := o.ask(&request{verb: peek})
+	if p.err != nil {
+		return unknown(p.err)
+	}
+	return o.amend(p, true, decide)
 }

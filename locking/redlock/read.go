@@ -1,10 +1,7 @@
 package redlock
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"errors"
 	"slices"
 	"time"
 
@@ -55,50 +52,4 @@ func (b *Backend) List(ctx context.Context, space string) (map[string]driver.Ent
 		}
 	}
 	return listed, nil
-}
-
-// stampSize is the length of what stamp puts before a line.
-const stampSize = 8 + 8 + 4
-
-// stamp numbers the lines of a write, so that the nodes' logs can be merged.
-func stamp(lines []driver.Line, version driver.Version) []driver.Line {
-	stamped := make([]driver.Line, len(lines))
-	for i, line := range lines {
-		data := binary.BigEndian.AppendUint64(make([]byte, 0, stampSize+len(line.Data)), version.Token)
-		data = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(data, version.Seq), uint32(i))
-		stamped[i] = driver.Line{Lane: line.Lane, Data: append(data, line.Data...)}
-	}
-	return stamped
-}
-
-// Log implements [driver.Backend]. It has the lines of every node that answers,
-// and so may have those of a write whose answer was Unknown.
-func (b *Backend) Log(ctx context.Context, key driver.Key, lane driver.Lane, limit int) ([][]byte, error) {
-	logs, err := readAll(ctx, b, func(ctx context.Context, n *node) ([][]byte, error) { return n.Log(ctx, key, lane, limit) })
-	if err != nil {
-		return nil, err
-	}
-	p, err := b.survey(ctx, key)
-	for began := time.Now(); errors.Is(err, errNoAnswer) && time.Since(began) < readTimeout; { // a majority has just answered
-		p, err = b.survey(ctx, key)
-	}
-	if err != nil {
-		return nil, err
-	}
-	s := p.state()
-	var lines [][]byte
-	for i, log := range logs {
-		// A node that missed a deletion still has the log from before it.
-		if s.record != "" && p.votes[i].born == s.born {
-			lines = append(lines, log.value...)
-		}
-	}
-	lines = slices.DeleteFunc(lines, func(line []byte) bool { return len(line) < stampSize })
-	slices.SortFunc(lines, func(a, b []byte) int { return bytes.Compare(b, a) })
-	lines = slices.CompactFunc(lines, bytes.Equal)
-	lines = lines[:min(len(lines), max(limit, 0))]
-	for i := range lines {
-		lines[i] = lines[i][stampSize:]
-	}
-	return lines, nil
 }

@@ -48,6 +48,7 @@ type Backend struct {
 	refusal error
 	clock   clock
 	healer  chan struct{} // held while an epoch is begun
+	heads   heads
 }
 
 // New returns a Backend with the default Options.

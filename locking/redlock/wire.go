@@ -73,6 +73,7 @@ type value struct {
 	author   string
 	released bool
 	record   string
+	links    links
 	// born is the ballot that created the record, and so began its log.
 	born int64
 }
@@ -101,12 +102,14 @@ func parseReplica(stored string, now int64) (replica, error) {
 		return replica{}, err
 	}
 	r, c := shard.Reader{Rest: e.Extra}, replica{line: e.Line, locked: now < e.Deadline}
-	c.version, c.record = e.Version, e.Record
+	var intact bool
+	c.version = e.Version
+	c.links, c.record, intact = splitRecord(e.Record)
 	c.promise, c.ballot, c.born = r.Number(), r.Number(), r.Number()
 	firm := r.Number() != 0
 	c.durable, c.released, c.author = r.Number() != 0, r.Number() != 0, r.Text()
 	switch {
-	case r.Short:
+	case r.Short || !intact:
 		return replica{}, shard.ErrDamaged
 	case firm && c.locked:
 		c.holder, c.ttl = e.Holder, time.Duration(e.Deadline-now)*time.Microsecond
