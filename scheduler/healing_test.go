@@ -120,3 +120,26 @@ func TestAReplicaLongDeadPutsNothingInDoubt(t *testing.T) {
 		w.wantHistory("j", "1m0s succeeded")
 	})
 }
+
+func TestALapsedHolderCannotWriteAlthoughTheStoreForgotItsSuccessor(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = lasting(time.Second)
+		j := leased("j", "@at 2000-01-01T00:00:01Z")
+		j.OnLost = spec.OnLostRerun
+		first := w.start("first", j)
+		w.pass(time.Second)
+		first.link.cut.Store(true)
+		snapshot := w.memory.Snapshot()
+		second := w.start("second", j)
+		w.pass(10 * time.Second)
+		w.wantHistory("j", "1s lost, 1s succeeded")
+		second.kill()
+		w.memory.Revert(snapshot)
+		first.link.cut.Store(false)
+		w.pass(10 * time.Second)
+		if history := w.history("j"); len(history) == 0 || history[0].Status != state.Lost {
+			t.Errorf("the first holder's outcome was accepted: %+v", history)
+		}
+		w.calls = nil // the rerun repeats, which is the limit of promise 1
+	})
+}

@@ -183,8 +183,17 @@ func (l *loop) restore(j *job) {
 	j.forgotten = false
 	l.call(j, driver.Op{
 		Kind: driver.Restore, Key: l.store.JobKey(j.def.Name), Version: j.entry.Version, Record: j.entry.Record,
-		Holder: j.entry.Holder, Lease: max(j.lease(), j.entry.TTL), // another holder may have a longer lease
+		Holder: l.sureHolder(j), Lease: max(j.lease(), j.entry.TTL), // another holder may have a longer lease
 	})
+}
+
+// sureHolder returns a job's holder, unless its lease may have run out. The store
+// may then have forgotten a successor, whose predecessor must not write again.
+func (l *loop) sureHolder(j *job) string {
+	if h := j.hold; h == nil && j.heldUntil <= l.now || h != nil && (h.lost() || h.lease.Left() <= 0) {
+		return ""
+	}
+	return j.entry.Holder
 }
 
 func (l *loop) wasRestored(j *job, result *driver.Result) {

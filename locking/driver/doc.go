@@ -29,4 +29,10 @@
 // another, with one. A store that forgets only when an operator restores a
 // backup may be unable to tell that from a restart; it then relies on a client
 // that saw the lost writes.
+//
+// A lease that had run out when an epoch began is over for good, since the key
+// may have had another holder that the store forgot. Its holder's [Release] no
+// longer writes, and a repeat of its [Acquire] does not start it anew. A backend
+// may treat so any lease that has run out and that began in an earlier epoch.
+// For the same reason a client restores only a holder whose lease is running.
 package driver

@@ -64,7 +64,7 @@ const (
 
 	// Release frees the lock if Op.Holder has it, and advances the version. One
 	// that writes also needs the version to be Op.Version. After the lease has
-	// ended a backend may still apply it, if nobody has taken the key since.
+	// ended a backend may still apply it, if nobody can have taken the key since.
 	// Where there is no entry it is applied, unless it carries a record or
 	// comes in a healing window. It also takes Op.Holder out of the line.
 	Release

@@ -27,7 +27,8 @@ func (s *Store) apply(op *driver.Op, now time.Time) driver.Result {
 		applied = e.held(now) && e.advance(op, now.Add(op.Lease))
 	case driver.Release:
 		e.leave(op.Holder)
-		applied = e.advance(op, time.Time{}) || !e.exists(now) && op.Write != driver.Replace && !healing
+		late := op.Write != driver.NoWrite && s.outlived(&e)
+		applied = !late && e.advance(op, time.Time{}) || !e.exists(now) && op.Write != driver.Replace && !healing
 	case driver.Restore:
 		applied = s.restore(&e, op, now, healing)
 	}
@@ -54,9 +55,13 @@ func (s *Store) apply(op *driver.Op, now time.Time) driver.Result {
 	return driver.Result{Answer: driver.Refused, Entry: e.view(now)}
 }
 
+// outlived reports whether a lease had run out by the last loss of data, which
+// may have taken the key's next holder with it.
+func (s *Store) outlived(e *entry) bool { return !e.deadline.IsZero() && !e.deadline.After(s.epoch) }
+
 func (s *Store) acquire(e *entry, op *driver.Op, now time.Time) bool {
 	if e.holder == op.Holder { // a repeat, or a late copy
-		if e.held(now) || e.version.Seq == 0 {
+		if e.held(now) || e.version.Seq == 0 && (op.Lease == 0 || !s.outlived(e)) {
 			e.deadline = now.Add(op.Lease)
 			return true
 		}

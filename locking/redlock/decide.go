@@ -42,7 +42,7 @@ func decideAcquire(op *driver.Op, s *state, ballot int64) decision {
 	own := s.author == op.Holder && (s.held || s.record != "")
 	deletesNothing := !s.exists() && op.Write == driver.Delete && op.Lease == 0
 	switch {
-	case own && (s.released || !s.mayBeHeld && s.version.Seq > 0): // a late copy
+	case own && (s.released || !s.mayBeHeld && s.version.Seq > 0 || s.outlived && op.Lease > 0): // a late copy
 		return refuse(s)
 	case own: // a repeat
 	case op.Match && s.visible() != op.Version && !deletesNothing:
@@ -77,7 +77,7 @@ func decideAdvance(op *driver.Op, s *state, healing, begun bool) decision {
 			d.next.version = s.version.Next()
 		}
 		return d
-	case own && s.version == op.Version && !s.released:
+	case own && s.version == op.Version && !s.released && !s.outlived:
 		d.next.version = s.version.Next()
 		d.next.write(op)
 		return d

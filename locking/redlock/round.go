@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -135,7 +136,11 @@ func (p *poll) state() *state {
 			replicas = append(replicas, &v.replica)
 		}
 	}
-	return new(merge(replicas, len(p.votes)))
+	s := merge(replicas, len(p.votes))
+	s.outlived = !s.mayBeHeld && !s.released && p.epoch > firstEpoch && slices.ContainsFunc(p.votes, func(v *vote) bool {
+		return v.err == nil && v.version == s.version && v.deadline <= standingOf(v.head).began
+	})
+	return &s
 }
 
 // send puts a request to every node, and returns their votes. It is sent even

@@ -15,6 +15,8 @@ type state struct {
 	// whether it could with the nodes that did not count.
 	held, mayBeHeld bool
 	ttl             time.Duration
+	// outlived is whether the author's lease had run out when the epoch began.
+	outlived bool
 	// unanimous is whether all the nodes that counted have this version.
 	unanimous bool
 }

@@ -86,10 +86,11 @@ func (v *value) compare(other *value) int {
 // A replica is one node's copy of an entry.
 type replica struct {
 	value
-	holder  string        // of a firm lock that is still running
-	ttl     time.Duration // what is left of it
-	locked  bool          // by anyone, firmly or not
-	promise int64
+	holder   string        // of a firm lock that is still running
+	ttl      time.Duration // what is left of it
+	locked   bool          // by anyone, firmly or not
+	deadline int64         // of its lock, by the node's clock
+	promise  int64
 	// durable is whether some node may have a record, so that a deletion must be
 	// remembered until all have it.
 	durable bool
@@ -101,7 +102,7 @@ func parseReplica(stored string, now int64) (replica, error) {
 	if err != nil || stored == "" {
 		return replica{}, err
 	}
-	r, c := shard.Reader{Rest: e.Extra}, replica{line: e.Line, locked: now < e.Deadline}
+	r, c := shard.Reader{Rest: e.Extra}, replica{line: e.Line, locked: now < e.Deadline, deadline: e.Deadline}
 	var intact bool
 	c.version = e.Version
 	c.links, c.record, intact = splitRecord(e.Record)

@@ -162,9 +162,11 @@ func clusterVictim(t *testing.T) victim {
 func redLockVictim(t *testing.T) victim {
 	nodes := testserver.StartNodes(t, 5, testserver.Config("appendonly yes", "appendfsync no"))
 	store := onRedLock(nodes)
-	// A write that then reaches only a minority is undone, and leaves its lines in the history.
 	majority := func(a ailment) fault {
-		return fault{"three nodes are " + a.name, func(c *chaos) { c.failover(func() { a.afflict(c, nodes[2:]...) }, func() {}) }}
+		return fault{"three nodes are " + a.name, func(c *chaos) {
+			defer c.outage("")()
+			a.afflict(c, nodes[2:]...)
+		}}
 	}
 	// The first node may be sitting out, so it is in every minority.
 	minority := func(a ailment) fault {

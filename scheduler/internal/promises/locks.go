@@ -92,7 +92,7 @@ func (c *checker) mayBeOutOfOrder(run *call) bool {
 // checkPair judges a run that began while another had not returned.
 func (c *checker) checkPair(j *job, first, second *call) {
 	newHolder := first.Token != second.Token
-	if second.Token > first.Token && first.Saved.After(second.Start) && !c.claimErased(second) {
+	if second.Token > first.Token && first.Saved.After(second.Start) && !c.bothForgotten(first, second) {
 		c.report(TokensRise, j.name, first.Saved, "%v saved a checkpoint after %v had begun", first, second)
 	}
 	switch {
@@ -102,6 +102,14 @@ func (c *checker) checkPair(j *job, first, second *call) {
 	case newHolder || second.def.Overlap != spec.OverlapAllow:
 		c.report(NoOverlap, j.name, second.Start, "%v began during %v, with overlap: %s", second, first, second.def.Overlap)
 	}
+}
+
+// bothForgotten is the known gap in promise 5: one loss of data took a holder's
+// lock while its lease ran, and a second took its successor's claim.
+func (c *checker) bothForgotten(first, second *call) bool {
+	return c.claimErased(second) && slices.ContainsFunc(c.unhealed(first.Replica), func(loss *Fault) bool {
+		return loss.Until.Before(second.Start) && loss.span().until.After(first.ScheduledAt)
+	})
 }
 
 // checkInterruption wants a reason for each run that was told to stop.
