@@ -159,13 +159,14 @@ func (c *Client) order(ctx context.Context, s *subject, request *state.Request) 
 	if err := s.canTake(request); err != nil {
 		return err
 	}
-	waiting, cancel := context.WithTimeout(ctx, c.options.Timeout)
-	defer cancel()
 	// It is posted even with no replica there, for one may be joining.
-	post := c.store.PostRequest(*request)
-	if _, err = c.store.Settle(waiting, post); err != nil {
+	post, now := c.store.PostRequest(*request), time.Now()
+	v := vigil{Client: c, subject: s, request: request, post: post, renewAt: now.Add(state.RequestLife / 2), deadline: now.Add(c.options.Timeout)}
+	posting, cancel := context.WithDeadline(ctx, v.deadline)
+	defer cancel()
+	if _, err = c.store.Settle(posting, post); err != nil {
 		err = ErrUnavailable.Errorf("the store did not take the order: %w", err)
-	} else if err = c.awaitReceipt(waiting, s, request); err == nil {
+	} else if err = v.await(ctx); err == nil {
 		return nil
 	}
 
@@ -189,26 +190,6 @@ func (s *subject) canTake(request *state.Request) error {
 	return s.intact()
 }
 
-func (c *Client) awaitReceipt(ctx context.Context, s *subject, request *state.Request) error {
-	for pace := (backoff{limit: 50 * time.Millisecond}); !s.record.HasConsumed(request.ID); {
-		err := s.canTake(request)
-		switch {
-		case err != nil:
-		case len(s.able) == 0 && !s.held():
-			err = c.actAlone(ctx, s, request)
-		default:
-			err = pace.wait(ctx)
-		}
-		if err == nil {
-			err = c.refresh(ctx, s)
-		}
-		if err != nil {
-			return storeError(err)
-		}
-	}
-	return nil
-}
-
 func (c *Client) refresh(ctx context.Context, s *subject) error {
 	if time.Since(s.cluster.read) >= relookEvery {
 		fresh, err := c.examine(ctx, s.def.name)
@@ -225,16 +206,6 @@ func (c *Client) reread(ctx context.Context, s *subject) error {
 	if err == nil {
 		*s = s.cluster.subject(s.def, entry, s.cluster.now())
 	}
-	return err
-}
-
-// actAlone does what a replica would. The record then tells whether it was applied.
-func (c *Client) actAlone(ctx context.Context, s *subject, request *state.Request) error {
-	decision := plan.Decide(&plan.Input{
-		Record: decode(s.entry).record, Token: s.entry.Version.Token,
-		Now: s.cluster.now(), Doubt: s.cluster.board.Doubt, Requests: []state.Request{*request},
-	})
-	_, err := c.store.Settle(ctx, decision.Swap(c.store.JobKey(s.def.name), s.entry.Version, c.options.HistoryRuns))
 	return err
 }
 

@@ -7,7 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/solocron/solocron/locking/memory"
+	"github.com/solocron/solocron/scheduler"
 	"github.com/solocron/solocron/scheduler/client"
+	"github.com/solocron/solocron/scheduler/internal/state"
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
@@ -124,7 +127,9 @@ func TestAnOrderThatIsGivenUpNeverTakesEffect(t *testing.T) {
 		if _, err := w.Trigger(impatient, "slow"); !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v, want the context's error", err)
 		}
-		refused(t, errorOf(w.Pause(w.ctx, "slow", "")), client.ErrTimeout, "withdrawn", "a holds the job's lock", "lease")
+		hurried, cancel := context.WithTimeout(w.ctx, 5*time.Second)
+		defer cancel()
+		refused(t, errorOf(w.Pause(hurried, "slow", "")), client.ErrTimeout, "withdrawn", "a holds the job's lock", "lease")
 
 		w.run(slow)
 		until(3 * time.Minute)
@@ -142,6 +147,61 @@ func TestAnOrderOutwaitsADeadHoldersShortLease(t *testing.T) {
 		must(w.Pause(w.ctx, "slow", ""))
 		lost := w.explains("slow", client.StatePaused).Runs[0]
 		same(t, []any{lost.Status, lost.Token}, []any{client.Lost, token})
+	})
+}
+
+func TestAPauseOutwaitsADeadHoldersLeaseAndNothingStartsMeanwhile(t *testing.T) {
+	for _, lease := range []time.Duration{30 * time.Second, 5 * time.Minute} {
+		t.Run(lease.String(), func(t *testing.T) {
+			simulate(t, func(t *testing.T, w *world) {
+				slow := job("slow", "*/10 * * * * *", with(workArgs{Takes: time.Hour}), func(j *spec.Job) { j.Lease = lease })
+				a := w.run(slow)
+				until(10 * time.Second)
+				a.link.cut.Store(true)
+				w.start(scheduler.Options{ID: "b", Table: spec.Table{Jobs: []spec.Job{slow}}})
+				must(w.Pause(w.ctx, "slow", ""))
+				until(10 * time.Minute)
+				w.explains("slow", client.StatePaused)
+				same(t, len(w.started()), 1)
+			})
+		})
+	}
+}
+
+func TestAnOrderWithNoReplicaComesAfterEarlierOnes(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		tick := job("tick", "* * * * *")
+		w.Client = client.New(w.backend, client.Options{Table: spec.Table{Jobs: []spec.Job{tick}}})
+		w.run(tick).stop()
+		must(w.Pause(w.ctx, "tick", ""))
+		until(10 * time.Second)
+		abandoned := state.Request{ID: "abandoned", Job: "tick", Action: state.ActionPause, At: state.TimeOf(time.Now())}
+		must(w.store.Settle(w.ctx, w.store.PostRequest(abandoned)))
+		until(20 * time.Second)
+		must(w.Resume(w.ctx, "tick"))
+		w.run(tick)
+		until(time.Minute)
+		same(t, w.started(), []string{"tick@2000-01-01T00:01:00Z"})
+	})
+}
+
+func TestAPauseWithNoReplicaKeepsFiringsInDoubtApartFromMissedOnes(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		tick := job("tick", "* * * * *", func(j *spec.Job) { j.OnLost = spec.OnLostRerun })
+		w.Client = client.New(w.backend, client.Options{Table: spec.Table{Jobs: []spec.Job{tick}}})
+		store := w.backend.(*memory.Store)
+		a := w.run(tick)
+		until(10 * time.Second)
+		snapshot := store.Snapshot()
+		until(70 * time.Second)
+		a.stop()
+		store.Revert(snapshot)
+		until(130 * time.Second)
+		must(w.Pause(w.ctx, "tick", ""))
+		must(w.Resume(w.ctx, "tick"))
+		w.run(tick)
+		until(170 * time.Second)
+		same(t, statuses(w.runs(client.RunQuery{Job: "tick"})), []client.Status{client.Succeeded, client.Missed, client.Lost})
 	})
 }
 

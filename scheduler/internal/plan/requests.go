@@ -14,13 +14,19 @@ func (p *planner) consumeRequests() {
 	if len(p.notes) > 0 || len(p.Requests) > 0 {
 		p.rec.Consumed = slices.DeleteFunc(p.rec.Consumed, p.outlived)
 	}
-	for _, request := range p.Requests {
-		needsTimetable := request.Action == state.ActionBackfill
-		if p.rec.HasConsumed(request.ID) || needsTimetable && !p.follows() {
+	for i, request := range p.Requests {
+		if p.rec.HasConsumed(request.ID) {
 			continue
 		}
-		if p.act(request) {
-			p.rec.Consumed = append(p.rec.Consumed, state.Receipt{ID: request.ID, At: request.At})
+		var done bool
+		if request.Action == state.ActionBackfill && !p.follows() {
+			// It waits for a replica that has the timetable, but must not outlast a cancel.
+			done = slices.ContainsFunc(p.Requests[i:], func(later state.Request) bool { return later.Action == state.ActionCancel })
+		} else {
+			done = p.act(request)
+		}
+		if done { // dated now, for a request that waited may have been renewed
+			p.rec.Consumed = append(p.rec.Consumed, state.Receipt{ID: request.ID, At: max(request.At, p.Now)})
 		}
 	}
 }
@@ -88,6 +94,9 @@ func (p *planner) trigger(request state.Request) {
 	switch {
 	case request.At <= p.Doubt && p.Job != nil:
 		p.lose(run, outcome, reasonDoubt)
+	case request.At <= p.Doubt: // queued as of then, so that a replica finds it in doubt
+		run.Ready = request.At
+		p.rec.Pending = append(p.rec.Pending, run)
 	case p.countPending(func(run *state.Run) bool { return run.Origin == state.Triggered }) >= MaxRuns:
 		outcome.Status, outcome.Reason = state.Skipped, fmt.Sprintf("%d triggered runs were already queued", MaxRuns)
 		p.record(outcome)
@@ -110,6 +119,7 @@ func (p *planner) cancel(request state.Request) {
 		}
 		p.rec.Active = nil
 	}
+	p.dropPending(func(run *state.Run) bool { return run.Ready <= p.Doubt }, state.Lost, reasonDoubt)
 	p.dropPending(all, state.Cancelled, reason)
 	p.endBackfill(reason)
 }

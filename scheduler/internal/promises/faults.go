@@ -59,7 +59,12 @@ func (c *checker) outOfTouch(replica string, s span) bool {
 
 // unhealed returns the losses of data after which a replica could not put back what it knew.
 func (c *checker) unhealed(replica string) []*Fault {
-	return slices.DeleteFunc(c.faults("", DataLoss), func(loss *Fault) bool { return !c.outOfTouch(replica, loss.span()) })
+	losses, known := c.unhealedBy[replica]
+	if !known {
+		losses = slices.DeleteFunc(c.faults("", DataLoss), func(loss *Fault) bool { return !c.outOfTouch(replica, loss.span()) })
+		c.unhealedBy[replica] = losses
+	}
+	return losses
 }
 
 // erased reports whether the store lost any history that was written in a span.
@@ -70,9 +75,12 @@ func (c *checker) erased(s span) bool {
 // forgotten reports whether a write in a span may have been lost for good, by any replica.
 func (c *checker) forgotten(s span) bool {
 	return slices.ContainsFunc(c.Replicas, func(r Replica) bool {
-		exit := c.exit(r.Name)
 		return slices.ContainsFunc(c.unhealed(r.Name), func(loss *Fault) bool {
-			return loss.forgot().meets(s) && r.Started.Before(loss.Until) && (exit.IsZero() || !exit.Before(later(loss.From, s.from)))
+			if !loss.forgot().meets(s) {
+				return false
+			}
+			exit := c.exit(r.Name)
+			return r.Started.Before(loss.Until) && (exit.IsZero() || !exit.Before(later(loss.From, s.from)))
 		})
 	})
 }

@@ -134,10 +134,8 @@ func (j *job) owesAnother(e entry) bool {
 
 // untrue says what is wrong with an entry, given the calls of its attempt.
 func (c *checker) untrue(j *job, e entry, calls []*call) string {
-	// An operator with no replica to ask goes by the record, whatever the store forgot.
-	ordered := slices.ContainsFunc(j.requests, func(r Request) bool { return r.pending(c.End).widen(instant, 0).has(e.At.Time()) })
 	calls = slices.DeleteFunc(slices.Clone(calls), func(run *call) bool {
-		return e.Token != run.Token && (c.claimForgotten(run) || (ordered || e.Attempt > 1) && c.claimErased(run))
+		return e.Token != run.Token && (c.claimForgotten(run) || e.Attempt > 1 && c.claimErased(run))
 	})
 	succeeded := func(run *call) bool { return !run.End.IsZero() && !run.Failed && run.Why == "" }
 	switch {

@@ -48,7 +48,7 @@ func (v Violation) String() string {
 // Check returns the violations in a trace, earliest first. It fails only for a
 // trace that makes no sense.
 func Check(trace *Trace) ([]Violation, error) {
-	c := &checker{Trace: trace, jobs: map[string]*job{}}
+	c := &checker{Trace: trace, jobs: map[string]*job{}, unhealedBy: map[string][]*Fault{}}
 	if err := c.index(); err != nil {
 		return nil, err
 	}
@@ -69,6 +69,8 @@ type checker struct {
 	jobs  map[string]*job
 	calls []*call // in order of Start
 	found []Violation
+	// unhealedBy keeps the answers of unhealed.
+	unhealedBy map[string][]*Fault
 }
 
 // A job is all that the trace has about one name.
