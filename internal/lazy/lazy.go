@@ -8,8 +8,6 @@ import (
 
 // Regexp compiles expr when it is first used. Compiled at start, a pattern
 // would cost every replica some kilobytes for as long as it lives.
-//
-//go:noinline
 func Regexp(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }

@@ -89,7 +89,10 @@ func (s *service) prepare(ctx context.Context, ids ...string) error {
 	if s.port == nil {
 		return s.addReplicas(ids)
 	}
-	server := s.adminServer()
+	server, err := s.adminServer()
+	if err != nil {
+		return err
+	}
 	if err := s.addReplicas(ids); err != nil {
 		return err
 	}

@@ -1,17 +1,16 @@
-package meter
+package metrics
 
 import (
-	"maps"
-	"slices"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/solocron/solocron/scheduler"
 )
 
 // A reading is one metric that is read off a replica's health.
 type reading struct {
-	name, help string
-	kind       Kind
-	value      func(scheduler.Health) float64
+	desc  *prometheus.Desc
+	kind  prometheus.ValueType
+	value func(scheduler.Health) float64
 }
 
 var readings = []reading{
@@ -35,14 +34,18 @@ var readings = []reading{
 		func(h scheduler.Health) int { return h.Running }),
 	count("solocron_stuck_handlers", "Handlers on the replica that were told to stop and still have not.",
 		func(h scheduler.Health) int { return h.Stuck }),
-	{"solocron_clock_skew_seconds", "How far the replica's clock is ahead of the store's.",
-		Gauge, func(h scheduler.Health) float64 { return h.Skew.Seconds() }},
-	{"solocron_store_data_losses_total", "Times that the replica saw the store lose data.",
-		Counter, func(h scheduler.Health) float64 { return float64(h.DataLosses) }},
+	{perReplica("solocron_clock_skew_seconds", "How far the replica's clock is ahead of the store's."),
+		prometheus.GaugeValue, func(h scheduler.Health) float64 { return h.Skew.Seconds() }},
+	{perReplica("solocron_store_data_losses_total", "Times that the replica saw the store lose data."),
+		prometheus.CounterValue, func(h scheduler.Health) float64 { return float64(h.DataLosses) }},
+}
+
+func perReplica(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, []string{"replica_id"}, nil)
 }
 
 func count(name, help string, value func(scheduler.Health) int) reading {
-	return reading{name, help, Gauge, func(h scheduler.Health) float64 { return float64(value(h)) }}
+	return reading{perReplica(name, help), prometheus.GaugeValue, func(h scheduler.Health) float64 { return float64(value(h)) }}
 }
 
 func flag(name, help string, holds func(scheduler.Health) bool) reading {
@@ -54,14 +57,16 @@ func flag(name, help string, holds func(scheduler.Health) bool) reading {
 	})
 }
 
-func healthFamilies(replicas map[string]scheduler.Health) (families []Family) {
-	ids := slices.Sorted(maps.Keys(replicas))
+func describeHealth(out chan<- *prometheus.Desc) {
 	for _, r := range readings {
-		family := Family{Name: r.name, Help: r.help, Kind: r.kind, Labels: []string{"replica_id"}}
-		for _, id := range ids {
-			family.Series = append(family.Series, Series{Labels: []string{id}, Value: r.value(replicas[id])})
-		}
-		families = append(families, family)
+		out <- r.desc
 	}
-	return families
+}
+
+func collectHealth(out chan<- prometheus.Metric, replicas map[string]scheduler.Health) {
+	for id, health := range replicas {
+		for _, r := range readings {
+			out <- prometheus.MustNewConstMetric(r.desc, r.kind, r.value(health), id)
+		}
+	}
 }
