@@ -43,9 +43,9 @@ func TestRecordsGoAWeekAfterTheLastReplicaHadTheirJobs(t *testing.T) {
 		w.wantNames(w.store.Jobs, "back", "damaged", "gone", "kept")
 		w.sweepIn(8 * day)
 		w.wantNames(w.store.Jobs, "back", "damaged", "kept")
-		if tables, _ := w.store.List(t.Context(), w.store.Tables); len(tables) != 1 {
-			t.Errorf("%d tables are left, want the one in use", len(tables))
-		}
+		board, _ := w.store.ReadBoard(t.Context())
+		inUse := board.Members[0].Table.Layout
+		w.wantNames(w.store.Tables, inUse+"/0", inUse+"/1")
 	})
 }
 
