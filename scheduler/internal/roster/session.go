@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/solocron/solocron/internal/alarm"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/locking/lease"
 	"github.com/solocron/solocron/scheduler/internal/state"
@@ -117,6 +118,8 @@ func (s *Session) Poke() {
 func (s *Session) Run(ctx context.Context, updates chan<- Update) {
 	hints := s.store.Hints(ctx, s.store.Board)
 	defer s.leave(ctx)
+	timer := alarm.New()
+	defer timer.Close()
 	for {
 		update := Update{Began: state.TimeOf(s.clock.Now()), Sent: time.Now()}
 		if err := s.poll(ctx, &update); err != nil {
@@ -130,12 +133,12 @@ func (s *Session) Run(ctx context.Context, updates chan<- Update) {
 		case <-ctx.Done():
 			return
 		}
-		s.pause(ctx, hints, &update)
+		s.pause(ctx, timer, hints, &update)
 	}
 }
 
 // pause waits until the next poll. A store that fails is not hurried.
-func (s *Session) pause(ctx context.Context, hints <-chan driver.Hint, last *Update) {
+func (s *Session) pause(ctx context.Context, timer *alarm.Alarm, hints <-chan driver.Hint, last *Update) {
 	poked, interval := s.poked, pollEvery
 	if !last.Ready {
 		interval = RetryEvery
@@ -143,9 +146,10 @@ func (s *Session) pause(ctx context.Context, hints <-chan driver.Hint, last *Upd
 	if last.Err != nil {
 		hints, poked = nil, nil
 	}
+	timer.Reset(interval)
 	select {
 	case <-ctx.Done():
-	case <-time.After(interval):
+	case <-timer.C:
 	case <-poked:
 	case <-hints:
 	}
