@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	pollInterval = 500 * time.Millisecond
+	pollInterval = time.Second
 	// settleTime is how long a changed file must stay as it is before it is read.
 	settleTime = time.Second
 )
