@@ -16,10 +16,19 @@ const (
 	maxLead    = 100 * time.Millisecond
 )
 
+// A forecast is the latest burst that was planned ahead.
+type forecast struct {
+	at       state.Time
+	planning bool
+	// batches are those of its claims that have yet to be sent.
+	batches []*batch
+}
+
 // lead returns how long before a time on the agenda its claims are planned.
 func (l *loop) lead(at state.Time) time.Duration {
 	burst := l.agenda.buckets[at]
-	if len(burst) < minBurst || at == l.plannedFor || !l.health.Claiming || l.MaxRunning > 0 || !burst[0].claimsOnCache() {
+	planned := at == l.ahead.at || len(l.ahead.batches) > 0
+	if len(burst) < minBurst || planned || !l.health.Claiming || l.MaxRunning > 0 || !burst[0].claimsOnCache() {
 		return 0
 	}
 	return min(timerSlack+time.Duration(len(burst))*leadPerJob, maxLead)
@@ -37,7 +46,7 @@ func (l *loop) planAhead() {
 	}
 	now := l.now
 	var later []*job
-	l.now, l.planningFor, l.plannedFor = at, at, at
+	l.now, l.ahead.at, l.ahead.planning = at, at, true
 	l.agenda.wakeDue(at, func(j *job) {
 		if j.claimsOnCache() && len(l.requests[j.def.Name]) == 0 {
 			l.decide(j)
@@ -49,22 +58,25 @@ func (l *loop) planAhead() {
 		l.agenda.add(j, at)
 	}
 	l.flush()
-	l.now, l.planningFor = now, 0
+	l.now, l.ahead.planning = now, false
 }
 
-// awaitDue waits until both clocks say that what was decided for a time is due.
-// It reports false if a clock was set back or the process stood still meanwhile.
-func (l *loop) awaitDue(decidedFor state.Time) bool {
-	for {
-		switch early := decidedFor.Time().Sub(l.clock.Now()); {
-		case early > 2*maxLead || early < -staleAfter:
-			return false
-		case early <= 0:
-			return true
-		default:
-			time.Sleep(early)
-		}
+// sendPlanned sends the planned claims once both clocks say that they are due. It
+// drops them if a clock was set back or the process stood still meanwhile.
+func (l *loop) sendPlanned() {
+	if len(l.ahead.batches) == 0 {
+		return
 	}
+	settle := l.dispatch
+	if early := l.until(l.ahead.at); early > 2*maxLead || early < -staleAfter || !l.health.Claiming {
+		settle = l.unplan
+	} else if early > 0 {
+		return
+	}
+	for _, b := range l.ahead.batches {
+		settle(b)
+	}
+	l.ahead.batches = nil
 }
 
 // unplan drops a batch that was never sent, and has its jobs decided again.

@@ -49,6 +49,20 @@ func TestAPauseDuringThePlanningOfABurstTakesHoldAfterIt(t *testing.T) {
 	})
 }
 
+func TestAReplicaThatStopsAfterPlanningABurstLeavesItToAnother(t *testing.T) {
+	simulate(t, func(w *world) {
+		a := w.start("a", manyJobs(100)...)
+		w.justBefore()
+		a.stop()
+		if ran := len(w.callsOf("")); ran > 0 {
+			t.Errorf("%d ran on a replica that was told to stop", ran)
+		}
+		w.start("b", manyJobs(100)...)
+		w.pass(500 * time.Millisecond)
+		w.wantHistory("job-0", "1s succeeded")
+	})
+}
+
 // In fake time a loop that spins never lets the burst come due.
 func TestAReplicaThatCannotClaimSleepsUntilItsBurst(t *testing.T) {
 	simulate(t, func(w *world) {

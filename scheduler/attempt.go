@@ -143,13 +143,9 @@ func (l *loop) finished(a *attempt) {
 	report, result := &a.report, &a.result
 	report.Ending, report.Took, report.Error, report.Output = result.ending, result.took, result.problem, result.output
 	report.Finished = max(report.Started, l.now.Add(-max(0, l.wokeAt.Sub(result.at))))
-	if l.vacate(a); a.dismissed {
-		return
+	if l.vacate(a); !a.dismissed {
+		l.outcomes.add(a.job, result.at)
 	}
-	if len(l.ended) == 0 {
-		l.endedAt = result.at
-	}
-	l.ended, l.hurried = append(l.ended, a.job), l.hurried || a.job.backlog
 }
 
 // dismiss drops an attempt that the record no longer lists. If its handler is

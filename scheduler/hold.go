@@ -103,10 +103,9 @@ func (h *hold) running() bool {
 	return slices.ContainsFunc(h.attempts, func(a *attempt) bool { return a.report.Ending == plan.StillRunning })
 }
 
-func (h *hold) reports() []plan.Attempt {
-	reports := make([]plan.Attempt, len(h.attempts))
-	for i, a := range h.attempts {
-		reports[i] = a.report
+func (h *hold) appendReports(reports []plan.Attempt) []plan.Attempt {
+	for _, a := range h.attempts {
+		reports = append(reports, a.report)
 	}
 	return reports
 }

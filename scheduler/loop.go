@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/solocron/solocron/internal/alarm"
 	"github.com/solocron/solocron/locking/lease"
 	"github.com/solocron/solocron/scheduler/internal/janitor"
 	"github.com/solocron/solocron/scheduler/internal/roster"
@@ -48,6 +49,9 @@ type loop struct {
 	touched       []*job // to step now
 	parked        []*job // to step after the next poll
 	health        Health
+	desk          desk
+	ahead         forecast
+	outcomes      outcomes
 	cluster
 	traffic
 	capacity
@@ -81,14 +85,11 @@ func newLoop(options Options) *loop {
 
 func (l *loop) run(stop <-chan struct{}, updates <-chan roster.Update) error {
 	defer l.abandon()
-	timer := time.NewTimer(0)
-	defer timer.Stop()
+	timer := alarm.New()
+	defer timer.Close()
+	returned := l.returned.filled
 	for {
 		var update *roster.Update
-		returned := l.returned.filled
-		if l.yielding {
-			returned = nil // their outcomes would only wait
-		}
 		select {
 		case <-timer.C:
 		case <-returned:
@@ -116,7 +117,12 @@ func (l *loop) run(stop <-chan struct{}, updates <-chan roster.Update) error {
 		if l.drained() {
 			return nil
 		}
-		timer.Reset(l.sleep())
+		sleep := l.sleep()
+		returned = l.returned.filled
+		if quiet := l.outcomes.quiet(); quiet > 0 {
+			returned, sleep = nil, min(sleep, quiet) // their outcomes would only wait
+		}
+		timer.Reset(sleep)
 	}
 }
 
@@ -133,12 +139,10 @@ func (l *loop) readClock() {
 
 // work steps every job that needs it, and sends the operations that come of that.
 func (l *loop) work() {
+	l.sendPlanned()
 	l.agenda.wakeDue(l.now, l.touch)
 	l.stepTouched()
-	if l.mayRecord() {
-		l.recordEnded()
-		l.stepTouched()
-	}
+	l.recordOutcomes()
 	l.admit()
 	l.fetchSlots()
 	l.flush()
@@ -151,19 +155,23 @@ func (l *loop) sleep() time.Duration {
 	if len(l.touched) > 0 {
 		return 0
 	}
-	sleep := time.Second
+	sleep := time.Minute // each poll wakes it, so a step of the clock is soon seen
 	if next := l.agenda.next(); next != 0 {
-		sleep = min(sleep, next.Time().Sub(l.clock.Now())-l.lead(next))
+		sleep = min(sleep, l.until(next)-l.lead(next))
 	}
-	if len(l.ended) > 0 {
+	if len(l.ahead.batches) > 0 {
+		sleep = min(sleep, l.until(l.ahead.at))
+	}
+	if len(l.outcomes.jobs) > 0 {
 		sleep = min(sleep, time.Until(l.recordAt()))
 	}
-	quiet := min(time.Until(l.quietUntil), maxYield)
-	if l.yielding = quiet > 0; l.yielding {
-		sleep = min(sleep, quiet)
+	if !l.giveUpAt.IsZero() {
+		sleep = min(sleep, time.Until(l.giveUpAt))
 	}
 	return sleep
 }
+
+func (l *loop) until(at state.Time) time.Duration { return at.Time().Sub(l.clock.Now()) }
 
 // touch has a job stepped in this turn of the loop.
 func (l *loop) touch(j *job) {

@@ -47,41 +47,51 @@ func (l *loop) step(j *job) {
 	l.freeUnusedSlots(j)
 }
 
+// A desk is the memory of the latest decision, which the next one uses again.
+type desk struct {
+	decision plan.Decision
+	attempts []plan.Attempt
+	encoded  []byte
+}
+
 // decide asks the plan about a job, and writes its answer if that changes anything.
 func (l *loop) decide(j *job) {
-	record, err := state.DecodeRecord(j.entry.Record)
+	decision, record := &l.desk.decision, &l.desk.decision.Record
+	err := record.Decode(j.entry.Record)
 	if l.setDamaged(j, err); err != nil {
 		j.stale = true
 		l.agenda.add(j, l.now.Add(recheckDamaged))
 		return
 	}
 	if !j.announced {
-		l.reportFollowed(j, &record)
+		l.reportFollowed(j, record)
 	}
 	if j.hold == nil && j.entry.Holder != "" {
-		l.watchHolder(j, &record)
+		l.watchHolder(j, record)
 		return
 	}
 
 	input := plan.Input{
-		Job: j.def.Compiled, Standing: j.standing, Record: record, Token: j.entry.Version.Token, Replica: l.ID,
+		Job: j.def.Compiled, Standing: j.standing, Record: *record, Token: j.entry.Version.Token, Replica: l.ID,
 		Now: l.now, Since: l.startOf(j), Floor: j.def.since, Agreed: l.agreed, Doubt: l.doubt,
-		Requests: l.requestsFor(j), Room: l.room(j),
+		Requests: l.requestsFor(j), Room: l.room(j), Spare: decision.Notes,
 	}
 	if j.hold != nil {
-		input.Attempts, input.Checkpoint = j.hold.reports(), j.hold.checkpoint()
+		l.desk.attempts = j.hold.appendReports(l.desk.attempts[:0])
+		input.Attempts, input.Checkpoint = l.desk.attempts, j.hold.checkpoint()
 	}
 	lost := j.hold != nil && j.hold.lost()
 	if lost { // another replica may have dealt with everything since, even if the store has forgotten that
 		input.Standing, input.Requests = plan.Retired, nil
 	}
-	decision := plan.Decide(&input)
+	*decision = plan.Decide(&input)
 	j.backlog = len(decision.Record.Pending) > 0 || decision.Record.Backfill.At != 0
 	if lost {
 		decision.Wake = l.now
 	}
-	if next := decision.Record.Encode(); input.Checkpoint != nil || !bytes.Equal(next, j.entry.Record) {
-		l.commit(j, &decision, next)
+	l.desk.encoded = decision.Record.EncodeIn(l.desk.encoded)
+	if input.Checkpoint != nil || !bytes.Equal(l.desk.encoded, j.entry.Record) {
+		l.commit(j, decision, bytes.Clone(l.desk.encoded))
 	} else {
 		l.rest(j, decision.Wake, decision.Blocked)
 	}

@@ -5,21 +5,10 @@ import (
 	"time"
 
 	"github.com/solocron/solocron/locking/driver"
-	"github.com/solocron/solocron/scheduler/internal/state"
 )
 
-const (
-	// batchSize lets the store work on the start of a burst while the loop plans the rest.
-	batchSize = 512
-
-	// Outcomes give way to claims, here and on the replicas that share the burst
-	// and the store: for a time that grows with the burst, but never for long.
-	yieldPerClaim = 30 * time.Microsecond
-	maxYield      = 50 * time.Millisecond
-	// A few outcomes wait to share a round trip that is this close.
-	maxRide   = 10 * time.Millisecond
-	maxRiders = 16
-)
+// batchSize lets the store work on the start of a burst while the loop plans the rest.
+const batchSize = 512
 
 // traffic is the loop's operations on their way to the store and back.
 type traffic struct {
@@ -28,24 +17,12 @@ type traffic struct {
 	idleSender chan *batch
 	// writing counts the writes that are not settled, claiming those of them that start runs.
 	writing, claiming int
-
-	// ended are the jobs with an outcome to record, the first since endedAt.
-	ended   []*job
-	endedAt time.Time
-	// hurried is set if one of them may have more to run.
-	hurried    bool
-	quietUntil time.Time
-	yielding   bool
-	// planningFor is set while a burst is planned ahead; plannedFor is the latest such.
-	planningFor, plannedFor state.Time
 }
 
 type batch struct {
 	ops    []driver.Op
 	jobs   []*job
 	claims int
-	// due is set if the batch was planned ahead, and must not be sent before then.
-	due state.Time
 }
 
 var spareBatches = sync.Pool{New: func() any { return new(batch) }}
@@ -80,7 +57,15 @@ func (l *loop) flush() {
 	}
 	l.batch = nil
 	l.claiming += b.claims
-	b.due = l.planningFor
+	if l.ahead.planning {
+		l.ahead.batches = append(l.ahead.batches, b)
+		l.sendPlanned()
+	} else {
+		l.dispatch(b)
+	}
+}
+
+func (l *loop) dispatch(b *batch) {
 	select {
 	case l.idleSender <- b:
 	default:
@@ -101,10 +86,6 @@ func (l *loop) sendBatches() {
 }
 
 func (l *loop) send(b *batch) {
-	if b.due != 0 && !l.awaitDue(b.due) {
-		l.inbox.post(func() { l.unplan(b) })
-		return
-	}
 	ctx, cancel := driver.WithCallTimeout(l.background, l.Store)
 	defer cancel()
 	sent := time.Now()
@@ -116,10 +97,7 @@ func (l *loop) answered(b *batch, results []driver.Result, sent time.Time) {
 	defer b.recycle()
 	if b.claims > 0 {
 		l.claiming -= b.claims
-		if now := time.Now(); l.quietUntil.Before(now) {
-			l.quietUntil = now
-		}
-		l.quietUntil = l.quietUntil.Add(time.Duration(b.claims-1) * yieldPerClaim)
+		l.outcomes.yieldTo(b.claims)
 	}
 	var failure error
 	for i, j := range b.jobs {
@@ -139,29 +117,6 @@ func (l *loop) answered(b *batch, results []driver.Result, sent time.Time) {
 	if failure != nil && l.health.StoreError == "" {
 		l.complain(failure, "the store did not answer; trying again")
 	}
-}
-
-// recordAt returns when the outcomes that wait are to be written.
-func (l *loop) recordAt() time.Time {
-	if latest := l.endedAt.Add(maxYield); l.claiming > 0 || latest.Before(l.quietUntil) {
-		return latest
-	}
-	if next := l.agenda.next(); next != 0 && l.batch == nil && len(l.ended) <= maxRiders && !l.hurried {
-		if trip := time.Now().Add(next.Sub(l.now)); trip.After(l.quietUntil) && trip.Before(l.endedAt.Add(maxRide)) {
-			return trip
-		}
-	}
-	return l.quietUntil
-}
-
-func (l *loop) mayRecord() bool { return len(l.ended) > 0 && !time.Now().Before(l.recordAt()) }
-
-func (l *loop) recordEnded() {
-	for _, j := range l.ended {
-		l.touch(j)
-	}
-	clear(l.ended)
-	l.ended, l.hurried = l.ended[:0], false
 }
 
 func (l *loop) read(j *job) {

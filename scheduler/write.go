@@ -43,7 +43,8 @@ var spareWrites = sync.Pool{New: func() any { return new(write) }}
 func (l *loop) commit(j *job, decision *plan.Decision, record []byte) {
 	w := spareWrites.Get().(*write)
 	*w = write{
-		def: j.def, notes: decision.Notes, active: decision.Record.Active, starts: decision.Starts,
+		def: j.def, notes: append(w.notes[:0], decision.Notes...),
+		active: append(w.active[:0], decision.Record.Active...), starts: decision.Starts,
 		checkpoint: decision.Record.Checkpoint, lastSuccess: decision.Record.LastSuccess,
 		wake: decision.Wake, blocked: decision.Blocked,
 		op: driver.Op{Key: l.store.JobKey(j.def.Name), Version: j.entry.Version, Write: driver.Replace, Record: record, Keep: l.HistoryRuns},

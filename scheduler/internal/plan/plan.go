@@ -70,6 +70,8 @@ type Input struct {
 	Checkpoint *string
 	// Room is how many attempts may start.
 	Room int
+	// Spare is memory for the Decision's Notes.
+	Spare []Note
 }
 
 // An Attempt is an active run as its replica sees it.
@@ -145,7 +147,7 @@ type planner struct {
 
 // Decide returns what should happen to a job now.
 func Decide(in *Input) Decision {
-	p := planner{Input: *in, rec: in.Record, held: len(in.Attempts) > 0}
+	p := planner{Input: *in, rec: in.Record, notes: in.Spare[:0], held: len(in.Attempts) > 0}
 	if in.Checkpoint != nil {
 		p.rec.Checkpoint = *in.Checkpoint
 	}

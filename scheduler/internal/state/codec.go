@@ -62,7 +62,8 @@ type codec struct {
 	base    Time // times are stored as short offsets from it
 }
 
-func newWriter(size int) codec { return codec{out: append(make([]byte, 0, size), format)} }
+// newWriter returns a codec that writes over room.
+func newWriter(room []byte) codec { return codec{out: append(room[:0], format)} }
 
 func newReader(stored []byte) (codec, error) {
 	body, err := unseal(stored)
@@ -141,8 +142,8 @@ func (c *codec) present(is bool) bool {
 
 // sized gives a list its stored length, and returns it for the caller to fill.
 func sized[T any](c *codec, field *[]T) []T {
-	if n := c.count(len(*field)); c.reading && n > 0 {
-		*field = make([]T, n)
+	if n := c.count(len(*field)); c.reading {
+		*field = append((*field)[:0], make([]T, n)...)
 	}
 	return *field
 }

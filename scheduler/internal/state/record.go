@@ -129,23 +129,32 @@ func (s Strip) Statuses() []Status {
 }
 
 // Encode returns the record's stored form.
-func (r *Record) Encode() []byte {
-	c := newWriter(112 + len(r.Checkpoint))
+func (r *Record) Encode() []byte { return r.EncodeIn(nil) }
+
+// EncodeIn is Encode, in the memory of room if that is enough.
+func (r *Record) EncodeIn(room []byte) []byte {
+	c := newWriter(room)
 	r.fields(&c)
 	return seal(c.out)
 }
 
 // DecodeRecord reads a stored record. No bytes are the zero Record.
 func DecodeRecord(stored []byte) (r Record, err error) {
-	if len(stored) == 0 {
-		return r, nil
+	err = r.Decode(stored)
+	return r, err
+}
+
+// Decode is DecodeRecord, in the memory of r's runs.
+func (r *Record) Decode(stored []byte) error {
+	if *r = (Record{Active: r.Active[:0], Pending: r.Pending[:0]}); len(stored) == 0 {
+		return nil
 	}
 	c, err := newReader(stored)
 	if err != nil {
-		return r, err
+		return err
 	}
 	r.fields(&c)
-	return r, c.finish()
+	return c.finish()
 }
 
 func (r *Record) fields(c *codec) {

@@ -136,7 +136,7 @@ func (r Row) Outcome(status Status, at Time) Outcome {
 
 // Line returns the outcome's stored form.
 func (o *Outcome) Line() driver.Line {
-	c := newWriter(48 + len(o.Replica) + len(o.Reason) + len(o.Error) + len(o.Output))
+	c := newWriter(make([]byte, 0, 44+len(o.Replica)+len(o.Reason)+len(o.Error)+len(o.Output)))
 	o.fields(&c)
 	return driver.Line{Lane: o.Status.Lane(), Data: seal(c.out)}
 }
