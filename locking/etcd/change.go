@@ -16,6 +16,7 @@ type change struct {
 	before, after entry
 	answer        driver.Answer
 
+	outlived bool // the lease in before is over for good
 	newToken bool // after.version.Token still lacks the revision of the write
 	appends  bool
 	joins    bool
@@ -26,7 +27,7 @@ func decide(op *driver.Op, e entry, store *storeState) change {
 	if !e.exists() {
 		e = entry{line: e.line}
 	}
-	c := change{op: op, before: e, after: e, answer: driver.Refused}
+	c := change{op: op, before: e, after: e, answer: driver.Refused, outlived: store.outlived(&e)}
 	var applied bool
 	switch op.Kind {
 	case driver.Get:
@@ -39,7 +40,7 @@ func decide(op *driver.Op, e entry, store *storeState) change {
 		}
 		applied = c.acquire(store.offset)
 	case driver.Renew:
-		applied = e.held() && c.advance(op.Lease)
+		applied = e.held() && !c.outlived && c.advance(op.Lease)
 	case driver.Release:
 		c.leave()
 		applied = c.advance(0) || !e.exists() && op.Write != driver.Replace && !store.healing()
@@ -59,7 +60,7 @@ func decide(op *driver.Op, e entry, store *storeState) change {
 func (c *change) acquire(offset uint64) bool {
 	op, e := c.op, &c.after
 	if e.exists() && e.holder == op.Holder { // a repeat, or a late copy
-		if !e.held() && (e.released || e.version.Seq != 0) {
+		if !e.held() && (e.released || e.version.Seq != 0) || c.outlived && op.Lease > 0 {
 			return false
 		}
 		c.hold(op.Lease)
@@ -85,7 +86,7 @@ func (c *change) advance(lease time.Duration) bool {
 	op, e := c.op, &c.after
 	releases, writes := op.Kind == driver.Release, op.Write != driver.NoWrite
 	switch {
-	case !e.exists() || e.holder != op.Holder:
+	case !e.exists() || e.holder != op.Holder, c.outlived && writes && !e.released:
 		return false
 	case !e.released && (writes && e.version == op.Version || !writes && releases):
 		e.version, e.released = e.version.Next(), releases

@@ -21,6 +21,7 @@ const (
 const (
 	epochKey   = "epoch"
 	healingKey = "healing"
+	lossKey    = "loss"
 	writesKey  = "writes"
 )
 

@@ -21,12 +21,23 @@ type storeState struct {
 	stored    string // the stored form of those three
 
 	healingRev int64 // of a leased key that exists during the healing window
+	lossRev    int64 // at which the last loss of data was noticed
 	// writes counts the writing transactions. Unlike the revision it is moved
 	// neither by other programs nor by a restore with --bump-revision.
 	writes int64
 }
 
 func (s *storeState) healing() bool { return s.healingRev != 0 }
+
+// outlived reports whether a lease may have ended before the last loss of data,
+// which may have taken the key's next holder with it. A restore starts a backup's
+// leases anew, so those go by wall clocks. A holder that they wrong restores its lock.
+func (s *storeState) outlived(e *entry) bool {
+	if e.held() {
+		return e.lockRev < s.lossRev && !e.deadline.After(s.epoch)
+	}
+	return e.recordRev < s.lossRev
+}
 
 // lastToken is no lower than any token issued so far, and lower than all later ones.
 func (s *storeState) lastToken() uint64 { return s.offset + uint64(s.revision) }
@@ -166,6 +177,8 @@ func (t *storeTracker) read(ctx context.Context) (storeState, error) {
 			s.stored, err = string(kv.Value), r.err()
 		case healingKey:
 			s.healingRev = kv.ModRevision
+		case lossKey:
+			s.lossRev = kv.ModRevision
 		case writesKey:
 			s.writes = kv.Version
 		}
@@ -184,7 +197,8 @@ func (t *storeTracker) replace(ctx context.Context, s storeState, heal bool) err
 		if err != nil {
 			return err
 		}
-		writes = append(writes, clientv3.OpPut(t.keys.store()+healingKey, "", clientv3.WithLease(window.ID)))
+		writes = append(writes, clientv3.OpPut(t.keys.store()+healingKey, "", clientv3.WithLease(window.ID)),
+			clientv3.OpPut(t.keys.store()+lossKey, ""))
 	}
 	_, err := t.client.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "<", s.revision+1)).Then(writes...).Commit()
 	return err

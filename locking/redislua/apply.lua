@@ -26,6 +26,8 @@ local function reline(line, now, holder, deadline)
   return table.concat(kept), first
 end
 
+-- A lease with a deadline up to noticed was released, or ended before the last
+-- loss of data, which may have taken its successor. It is over for good.
 local healing = noticed > 0 and now < noticed + HEALING_WINDOW
 local logKey = 3
 local cannotGrant
@@ -58,7 +60,9 @@ for i = 1, count do
     elseif healing or decided > 0 and epoch > decided then
       code = RESET
     elseif holder == who and exists then -- a repeat, or a late copy
-      if held or seq == 0 then code, detail, deadline, changed = APPLIED, entry, now + lease, true end
+      if held or seq == 0 and (deadline > noticed or lease == 0) then
+        code, detail, deadline, changed = APPLIED, entry, now + lease, true
+      end
     elseif not exists and write == DELETE and lease == 0 then
       code, detail = APPLIED, pack(ENTRY, 0, 0, 0, 0, '', 0, '', 0, '')
     elseif held or first and first ~= who or wantToken >= 0 and (version ~= wantToken or seq ~= wantSeq) then
@@ -83,7 +87,7 @@ for i = 1, count do
       if write == NO_WRITE then
         code = APPLIED
         if kind == RELEASE and deadline > 0 then seq = seq + 1 end
-      elseif version == wantToken and seq == wantSeq and deadline > 0 then
+      elseif version == wantToken and seq == wantSeq and deadline > noticed then
         code, writes, seq = APPLIED, true, seq + 1
       elseif version == wantToken and seq == wantSeq + 1 then -- a repeat
         code = APPLIED

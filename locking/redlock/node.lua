@@ -110,7 +110,8 @@ for i = 1, count do
       if mine and holds and (kind == RENEW and undisputed or kind == RELEASE and durable == 0) then code = APPLIED end
     elseif holds and author == who and durable == 1 and ballot > 0 and ballot == promise and version == wantToken then
       -- A lease that is nearly over here may be over on the majority, which must then decide.
-      local ample = kind == RELEASE or deadline - now > math.min(lease / 2, ROUND_TIMEOUT)
+      -- So too for one that is over, since it may have been when the epoch began.
+      local ample = mine and firm == 1 and deadline - now > (kind == RELEASE and 0 or math.min(lease / 2, ROUND_TIMEOUT))
       if seq == wantSeq and released == 0 and record ~= '' and ample then
         code, seq, record, released = APPLIED, seq + 1, newRecord, kind == RELEASE and 1 or 0
         if logKeys > 0 then log(logKey, write == DELETE and 0 or logKeys, at) end

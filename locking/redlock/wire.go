@@ -89,7 +89,7 @@ type replica struct {
 	holder   string        // of a firm lock that is still running
 	ttl      time.Duration // what is left of it
 	locked   bool          // by anyone, firmly or not
-	deadline int64         // of its lock, by the node's clock
+	deadline int64         // of a firm lock, by the node's clock
 	promise  int64
 	// durable is whether some node may have a record, so that a deletion must be
 	// remembered until all have it.
@@ -102,12 +102,15 @@ func parseReplica(stored string, now int64) (replica, error) {
 	if err != nil || stored == "" {
 		return replica{}, err
 	}
-	r, c := shard.Reader{Rest: e.Extra}, replica{line: e.Line, locked: now < e.Deadline, deadline: e.Deadline}
+	r, c := shard.Reader{Rest: e.Extra}, replica{line: e.Line, locked: now < e.Deadline}
 	var intact bool
 	c.version = e.Version
 	c.links, c.record, intact = splitRecord(e.Record)
 	c.promise, c.ballot, c.born = r.Number(), r.Number(), r.Number()
 	firm := r.Number() != 0
+	if firm {
+		c.deadline = e.Deadline
+	}
 	c.durable, c.released, c.author = r.Number() != 0, r.Number() != 0, r.Text()
 	switch {
 	case r.Short || !intact:

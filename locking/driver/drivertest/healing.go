@@ -29,6 +29,9 @@ func heals(t *testing.T, store Store, reverted bool) {
 		if inTime {
 			l.lasted(began, driver.HealingWindow-grain)
 			l.afterWindow()
+			if reverted {
+				l.lapsedHolders()
+			}
 			return
 		}
 	}
@@ -46,7 +49,12 @@ func (l *loss) forget() {
 	}
 	take("kept", "")
 	take("equal", "r")
+	take("lapsed", "r")
+	take("ended", "r")
+	l.applied(l.ending("ended"))
+	l.applied(l.unheldWrite())
 	l.on("equal").shorten()
+	l.on("lapsed").shorten()
 	l.applied(l.on("overtaken").acquire("earlier").write("old"))
 	forget := l.store.Empty
 	if l.reverted {
@@ -59,8 +67,17 @@ func (l *loss) forget() {
 	take("lock", "")
 	take("late lock", "")
 	l.on("equal").awaitFree()
+	l.rival().eventually(l.on("lapsed").acquire("successor").write("forgotten"))
 	l.before = l.status()
 	forget()
+}
+
+func (l *loss) ending(name string) op {
+	return l.on(name).release("a").at(l.versions[name]).write("done")
+}
+
+func (l *loss) unheldWrite() op {
+	return l.on("unheld").acquire("a").lease(0).at(driver.Version{}).write("r")
 }
 
 type step struct {
@@ -94,12 +111,14 @@ func (l *loss) inWindow() bool {
 	batches := [][]step{{
 		{l.on("lock").renew("a"), driver.Reset},
 		{l.on("late lock").release("a"), driver.Reset},
-		{l.on("running").release("a").at(l.versions["running"]).write("done"), driver.Reset},
+		{l.ending("running"), driver.Reset},
+		{l.on("lapsed").renew("a"), driver.Reset},
 		{l.on("overtaken").renew("a"), driver.Reset},
 		{l.on("idle").acquire("b").lease(0).write("wrong"), driver.Reset},
 		{l.on("kept").renew("a"), kept},
 		{l.on("late").get(), driver.Applied},
 	}, restores, restores, {
+		{l.ending("lapsed"), driver.Reset},
 		{l.on("lock").renew("a"), driver.Applied},
 		{l.on("running").renew("a").at(l.versions["running"]).write("newer"), driver.Applied},
 		{l.on("overtaken").restore("earlier", driver.Version{Token: 1}, "old"), driver.Refused},
@@ -152,4 +171,23 @@ func (l *loss) afterWindow() {
 	epoch := l.status().Epoch
 	l.answered(driver.Reset, l.on("decided").acquire("b").epoch(epoch.Add(-time.Second)))
 	l.applied(l.on("decided").acquire("c").epoch(epoch))
+}
+
+// lapsedHolders checks the entries of a backup whose leases had ended by the loss.
+func (l *loss) lapsedHolders() {
+	lapsed := l.on("lapsed")
+	lapsed.awaitFree()
+	for range 2 { // a refusal must leave nothing that lets the next try through
+		l.refused(l.ending("lapsed"))
+		l.refused(lapsed.acquire("a").write("r"))
+	}
+	lapsed.has(entry("", l.versions["lapsed"], "r"))
+	lapsed.logged("r")
+	l.rises(l.versions["lapsed"], l.eventually(lapsed.acquire("b")).Version)
+
+	// A repeat that neither writes nor holds is still answered as one.
+	l.applied(l.ending("ended"))
+	l.applied(l.unheldWrite())
+	l.on("ended").logged("done", "r")
+	l.on("unheld").logged("r")
 }
