@@ -5,6 +5,7 @@
 -- carries the entry. So does an applied Acquire, if the caller cannot infer it.
 
 local COMMAND = '<BBBdddddI4I4I4c0I4c0'
+local BEFORE_RECORD = '<dddI4c0I4' -- the start of an ENTRY, whose record most commands replace unread
 local ACQUIRE, RENEW, RELEASE = 1, 2, 3 -- and 4, Restore
 local NO_WRITE, REPLACE, DELETE = 0, 1, 2
 local HEALING_WINDOW = 3000000
@@ -40,13 +41,16 @@ for i = 1, count do
   end
 
   local entry = stored[i]
-  local intact, deadline, version, seq, holder, record, line, first = true, 0, 0, 0, '', '', '', nil
+  local intact, deadline, version, seq, holder, size, from, line, first = true, 0, 0, 0, '', 0, 0, '', nil
   if entry then
-    intact, deadline, version, seq, holder, record, line = pcall(read, ENTRY, entry)
-    if intact and line ~= '' then intact, line, first = pcall(reline, line, now, kind == RELEASE and who, 0) end
+    intact, deadline, version, seq, holder, size, from = pcall(read, BEFORE_RECORD, entry)
+    if intact and #entry ~= from + size + 3 then -- it has a line
+      intact, line = pcall(read, '<I4c0', entry, from + size)
+      if intact then intact, line, first = pcall(reline, line, now, kind == RELEASE and who, 0) end
+    end
   end
   local held = intact and now < deadline
-  local exists = held or record ~= ''
+  local exists = held or intact and size > 0
   if not exists then deadline, version, seq, holder = 0, 0, 0, '' end
 
   local code, detail = REFUSED, nil
@@ -79,7 +83,9 @@ for i = 1, count do
         code, changed, writes = APPLIED, true, write ~= NO_WRITE
         deadline, version, seq, holder = now + lease, token, 0, who
         if first then line, first = reline(line, now, who, 0) end
-        if not writes and record ~= '' then detail = pack(ENTRY, deadline, token, 0, 0, '', #record, record, 0, '') end
+        if not writes and size > 0 then
+          detail = pack(ENTRY, deadline, token, 0, 0, '', size, entry:sub(from, from + size - 1), 0, '')
+        end
       end
     end
   elseif kind == RENEW or kind == RELEASE then
@@ -101,24 +107,21 @@ for i = 1, count do
   elseif kind then -- Restore
     if wantToken > lastToken then lastToken, metaChanged = wantToken, true end
     if (version < wantToken or version == wantToken and seq < wantSeq) and (healing or not held) then
-      deadline, version, seq, holder, changed, writes = 0, wantToken, wantSeq, '', true, true
-      record = newRecord
+      deadline, version, seq, holder, size, changed, writes = 0, wantToken, wantSeq, '', #newRecord, true, true
     end
     if version == wantToken and seq == wantSeq then
       if healing and who ~= '' then deadline, holder, changed = now + lease, who, true end
-      if now < deadline or record ~= '' then code = APPLIED end
+      if now < deadline or size > 0 then code = APPLIED end
     end
   end
 
-  if writes then
-    record = newRecord
-    if logKeys > 0 then
-      logs = logs or {}
-      logs[logCount + 1], logs[logCount + 2], logs[logCount + 3] = logKey, write == DELETE and 0 or logKeys, at
-      logCount = logCount + 3
-    end
+  if writes and logKeys > 0 then
+    logs = logs or {}
+    logs[logCount + 1], logs[logCount + 2], logs[logCount + 3] = logKey, write == DELETE and 0 or logKeys, at
+    logCount = logCount + 3
   end
   if changed then
+    local record = writes and newRecord or size > 0 and entry:sub(from, from + size - 1) or ''
     if now < deadline or record ~= '' or line ~= '' then
       entry = pack(ENTRY, deadline, version, seq, #holder, holder, #record, record, #line, line)
       if sets then sets[setCount + 1], sets[setCount + 2] = names[i], entry else sets = {names[i], entry} end
