@@ -19,7 +19,7 @@ const (
 	// A batch that is worth a round trip of its own does not wait for the last, so
 	// that the callers and the store work at the same time.
 	fullEnough = 20
-	maxSenders = 4
+	maxSenders = 2
 )
 
 // A Group sends requests of type Q in batches and hands back replies of type R.

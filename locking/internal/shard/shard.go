@@ -26,8 +26,9 @@ const root = "solocron:1:"
 // FailoverAddr is the Options().Addr of every go-redis failover client.
 const FailoverAddr = "FailoverClient"
 
-// maxBatch bounds the commands in one round trip.
-const maxBatch = 2048
+// maxBatch bounds the commands in one round trip. Redis answers nobody until it
+// has run all that has arrived, so more would leave callers idle meanwhile.
+const maxBatch = maxScriptCommands
 
 var (
 	//go:embed begin.lua
