@@ -360,7 +360,8 @@ type link struct {
 	cut atomic.Bool
 	// loseReply makes the next write to a job of this kind be applied but not answered.
 	loseReply atomic.Int32
-	ops       atomic.Int64
+	// ops counts the operations on jobs, and trips the calls that carried them.
+	ops, trips atomic.Int64
 }
 
 var errCut = errors.New("the link is cut")
@@ -372,6 +373,7 @@ func (l *link) Apply(ctx context.Context, ops []driver.Op) []driver.Result {
 	results := l.Store.Apply(ctx, ops)
 	if strings.HasSuffix(ops[0].Key.Space, "/jobs") {
 		l.ops.Add(int64(len(ops)))
+		l.trips.Add(1)
 		if ops[0].Write != driver.NoWrite && l.loseReply.CompareAndSwap(int32(ops[0].Kind), 0) {
 			return driver.Failed(len(ops), errCut)
 		}

@@ -117,12 +117,10 @@ func (l *loop) run(stop <-chan struct{}, updates <-chan roster.Update) error {
 		if l.drained() {
 			return nil
 		}
-		sleep := l.sleep()
-		returned = l.returned.filled
-		if quiet := l.outcomes.quiet(); quiet > 0 {
-			returned, sleep = nil, min(sleep, quiet) // their outcomes would only wait
+		if returned = l.returned.filled; l.outcomes.yielding() {
+			returned = nil // more of them would only wait
 		}
-		timer.Reset(sleep)
+		timer.Reset(l.sleep())
 	}
 }
 

@@ -6,8 +6,11 @@ const (
 	// Outcomes give way to claims, here and on the replicas that share the burst
 	// and the store: for a time that grows with the burst, but never for long.
 	yieldPerClaim = 30 * time.Microsecond
-	maxYield      = 50 * time.Millisecond
-	// A few outcomes wait to share a round trip that is this close.
+	maxYield      = 200 * time.Millisecond
+	// shortYield is the limit when there is no burst, or more runs wait behind the outcomes.
+	shortYield = 50 * time.Millisecond
+	// Outcomes wait this long at most to share a round trip: a few with the next
+	// thing on the agenda, and any number with runs that may be about to end.
 	maxRide   = 10 * time.Millisecond
 	maxRiders = 16
 )
@@ -37,21 +40,36 @@ func (o *outcomes) yieldTo(claims int) {
 	o.quietUntil = o.quietUntil.Add(time.Duration(claims-1) * yieldPerClaim)
 }
 
-// quiet returns how long any outcome would have to wait.
-func (o *outcomes) quiet() time.Duration { return min(time.Until(o.quietUntil), maxYield) }
+// yielding reports whether some wait for a burst to pass.
+func (o *outcomes) yielding() bool { return len(o.jobs) > 0 && time.Now().Before(o.quietUntil) }
 
 // recordAt returns when the outcomes that wait are to be written.
 func (l *loop) recordAt() time.Time {
 	o := &l.outcomes
-	if latest := o.since.Add(maxYield); l.claiming > 0 || latest.Before(o.quietUntil) {
-		return latest
+	wait := min(o.quietUntil.Sub(o.since), maxYield)
+	switch {
+	case l.claiming > 0:
+		wait = max(wait, shortYield)
+	case l.batch == nil && !o.hurried:
+		wait = max(wait, l.awaitCompany())
 	}
-	if next := l.agenda.next(); next != 0 && l.batch == nil && len(o.jobs) <= maxRiders && !o.hurried {
-		if trip := time.Now().Add(next.Sub(l.now)); trip.After(o.quietUntil) && trip.Before(o.since.Add(maxRide)) {
-			return trip
+	if o.hurried {
+		wait = min(wait, shortYield)
+	}
+	return o.since.Add(max(wait, 0))
+}
+
+// awaitCompany returns how long the first outcome may wait to share a round trip.
+func (l *loop) awaitCompany() time.Duration {
+	if next := l.agenda.next(); next != 0 && len(l.outcomes.jobs) <= maxRiders {
+		if wait := time.Since(l.outcomes.since) + l.until(next); wait < maxRide {
+			return wait
 		}
 	}
-	return o.quietUntil
+	if crowd := l.health.Running + len(l.outcomes.jobs); l.health.Running > 0 && crowd > maxRiders {
+		return min(time.Duration(crowd)*yieldPerClaim, maxRide)
+	}
+	return 0
 }
 
 // recordOutcomes steps the jobs that have one, if it is time to.
