@@ -44,7 +44,7 @@ for i = 1, count do
   local intact, deadline, version, seq, holder, size, from, line, first = true, 0, 0, 0, '', 0, 0, '', nil
   if entry then
     intact, deadline, version, seq, holder, size, from = pcall(read, BEFORE_RECORD, entry)
-    if intact and #entry ~= from + size + 3 then -- it has a line
+    if intact and (#entry ~= from + size + 3 or read('<I4', entry, from + size) > 0) then -- a line, or damage
       intact, line = pcall(read, '<I4c0', entry, from + size)
       if intact then intact, line, first = pcall(reline, line, now, kind == RELEASE and who, 0) end
     end

@@ -12,6 +12,7 @@ import (
 	"github.com/solocron/solocron/internal/testserver"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/locking/internal/probe"
+	"github.com/solocron/solocron/locking/internal/shard"
 	"github.com/solocron/solocron/locking/redislua"
 )
 
@@ -132,6 +133,25 @@ func TestDeadHoldersAndWaitersAreSwept(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestAnEntryThatIsCutShortAnywhereIsLeftAsItIs(t *testing.T) {
+	t.Parallel()
+	server := testserver.StartRedis(t)
+	p := connect(t, server.Client())
+	p.Epoch()
+	whole := shard.AppendNumbers(nil, 0, 5, 1)
+	for _, text := range []string{"holder", "record", string(shard.AppendText(shard.AppendNumbers(nil, 1), "waiter"))} {
+		whole = shard.AppendText(whole, text)
+	}
+	for size := 1; size < len(whole); size++ {
+		cut := string(whole[:size])
+		server.Do("hset", entriesKey, "cut", cut)
+		result := p.Apply(t.Context(), []driver.Op{acquire("cut", "a")})[0]
+		if kept := server.Admin.HGet(t.Context(), entriesKey, "cut").Val() == cut; !kept || !errors.Is(result.Err, driver.ErrDamaged) {
+			t.Errorf("cut to %d bytes: %v (%v), kept: %v", size, result.Answer, result.Err, kept)
+		}
+	}
 }
 
 func TestADamagedEntryStopsOnlyItsOwnKey(t *testing.T) {
