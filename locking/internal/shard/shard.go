@@ -26,9 +26,10 @@ const root = "solocron:1:"
 // FailoverAddr is the Options().Addr of every go-redis failover client.
 const FailoverAddr = "FailoverClient"
 
-// maxBatch bounds the commands in one round trip. Redis answers nobody until it
-// has run all that has arrived, so more would leave callers idle meanwhile.
-const maxBatch = maxScriptCommands
+// These bound the commands in one round trip. Redis answers nobody until it has
+// run all that has arrived, so a longer batch of work would leave its callers idle.
+// Renewals and restores have a deadline, and so go in fewer trips.
+const maxWork, maxRenewals = maxScriptCommands, 4 * maxScriptCommands
 
 var (
 	//go:embed begin.lua
@@ -111,7 +112,7 @@ func New(config Config) *Shard {
 	digest := sha1.Sum([]byte(s.source))
 	s.digest = hex.EncodeToString(digest[:])
 
-	s.work, s.renewals = batch.New(maxBatch, s.send), batch.New(maxBatch, s.send)
+	s.work, s.renewals = batch.New(maxWork, s.send), batch.New(maxRenewals, s.send)
 	return s
 }
 
