@@ -117,10 +117,12 @@ func (l *loop) run(stop <-chan struct{}, updates <-chan roster.Update) error {
 		if l.drained() {
 			return nil
 		}
+		sleep := l.sleep()
 		if returned = l.returned.filled; l.outcomes.yielding() {
-			returned = nil // more of them would only wait
+			// More outcomes would only wait, but the room that their runs free must not wait long.
+			returned, sleep = nil, min(sleep, shortYield)
 		}
-		timer.Reset(l.sleep())
+		timer.Reset(sleep)
 	}
 }
 

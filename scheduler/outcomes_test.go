@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/solocron/solocron/jobs"
+	"github.com/solocron/solocron/scheduler/internal/state"
 )
 
 func TestRunsThatEndTogetherShareARoundTrip(t *testing.T) {
@@ -41,4 +42,25 @@ func TestOutcomesGiveWayToABurstButNotForLong(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWhatWaitsBehindARunDoesNotWaitForALargeBurst(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = func(ctx context.Context, run *jobs.Run) error {
+			if run.Job != "queue" {
+				return nil
+			}
+			return lasting(110*time.Millisecond)(ctx, run)
+		}
+		w.start("a", append(manyJobs(4000), job("queue", "@manual"))...)
+		w.pass(900*time.Millisecond - w.now())
+		for range 2 {
+			w.order(state.Request{Job: "queue", Action: state.ActionTrigger})
+		}
+		w.pass(500 * time.Millisecond)
+		runs := w.callsOf("queue")
+		if gap := runs[1].began - runs[0].ended; gap > 50*time.Millisecond {
+			t.Errorf("the queued run waited %v", gap)
+		}
+	})
 }
