@@ -1,6 +1,8 @@
 // Package batch lets concurrent calls share round trips. A call is sent at once
 // if nothing is under way. Whatever queues up meanwhile goes out together next,
-// so no call waits for a batch to fill. An idle Group has no goroutine.
+// so no call waits for a batch to fill. A queue that is worth a round trip of its
+// own does not wait for those under way, while they are few. Calls may therefore
+// reach the store out of order. An idle Group has no goroutine.
 package batch
 
 import (
@@ -112,6 +114,9 @@ func (g *Group[Q, R]) Go(deadline time.Time, request Q, answer func(R)) {
 
 func (g *Group[Q, R]) submit(c call[Q, R]) {
 	g.queue, g.queued = append(g.queue, c), g.queued+len(c.requests)
+	if len(g.queue) > 1 && g.worthSending() {
+		g.dropAbandoned()
+	}
 	switch {
 	case g.worthSending():
 		g.senders++

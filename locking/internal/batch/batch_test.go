@@ -91,3 +91,33 @@ func TestARoundTripThatHangsIsOvertaken(t *testing.T) {
 		}
 	})
 }
+
+// full returns a call that is worth a round trip of its own.
+func full(takes int) []int { return slices.Repeat([]int{takes}, batch.FullEnough) }
+
+func TestAFullBatchDoesNotWaitWhileFewAreUnderWay(t *testing.T) {
+	want := append(slices.Repeat([][]int{full(10)}, batch.MaxSenders), full(1))
+	run(t, 100, want, func(t *testing.T, g *batch.Group[int, int]) {
+		began := time.Now()
+		for range batch.MaxSenders {
+			go func() {
+				if _, err := g.Do(t.Context(), full(10)); err != nil || time.Since(began) != 10*time.Millisecond {
+					t.Errorf("a full batch got %v after %v", err, time.Since(began))
+				}
+			}()
+		}
+		synctest.Wait()
+		if _, err := g.Do(t.Context(), full(1)); err != nil || time.Since(began) != 11*time.Millisecond {
+			t.Errorf("one batch too many got %v after %v", err, time.Since(began))
+		}
+	})
+}
+
+func TestAnAbandonedCallDoesNotGoOutWithAFullBatch(t *testing.T) {
+	run(t, 100, [][]int{{10}, full(1)}, func(t *testing.T, g *batch.Group[int, int]) {
+		start(t.Context(), t, g, 10)
+		g.Go(time.Now(), 2, func(int) { t.Error("a request was sent after its deadline") })
+		time.Sleep(time.Millisecond)
+		start(t.Context(), t, g, full(1)...)
+	})
+}

@@ -1,0 +1,3 @@
+package batch
+
+const FullEnough, MaxSenders = fullEnough, maxSenders
