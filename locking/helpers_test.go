@@ -3,6 +3,7 @@ package locking_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -101,6 +102,7 @@ func (l *link) carry(ctx context.Context, deliver func()) error {
 }
 
 func (l *link) Apply(ctx context.Context, ops []driver.Op) []driver.Result {
+	ops = slices.Clone(ops) // they may be delivered after the call returns
 	var results atomic.Pointer[[]driver.Result]
 	if err := l.carry(ctx, func() { results.Store(new(l.Store.Apply(context.Background(), ops))) }); err != nil {
 		return driver.Failed(len(ops), err)

@@ -17,7 +17,7 @@ type Lock struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	unlocked bool
-	ended    error // why the context ends, once it does
+	ended    error // why the context ended, unless its parent did first
 
 	once sync.Once
 	err  error
@@ -46,8 +46,10 @@ func (l *Lock) Context() context.Context {
 }
 
 func (l *Lock) end(cause error) {
-	if l.ended = cmp.Or(l.ended, context.Cause(l.parent), cause); l.cancel != nil {
+	if l.cancel != nil {
 		l.cancel(cause)
+	} else if l.ended == nil && l.parent.Err() == nil {
+		l.ended = cause
 	}
 }
 
@@ -57,7 +59,7 @@ func (l *Lock) Held() bool {
 	l.hold.mu.Lock()
 	unlocked := l.unlocked
 	l.hold.mu.Unlock()
-	return !unlocked && l.hold.lease.Err() == nil
+	return !unlocked && l.hold.check() == nil
 }
 
 // Unlock gives up this Lock, and frees the name unless a re-entry still has it.
@@ -118,7 +120,7 @@ func (h *hold) enter(ctx context.Context, lock *Lock) *Lock {
 // reenter returns neither a Lock nor an error if the hold is over or ctx has
 // ended, which leaves the call to be treated as any other.
 func (h *hold) reenter(ctx context.Context) (*Lock, error) {
-	lost := h.lease.Err()
+	lost := h.check()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch lost = cmp.Or(lost, h.lost); {
@@ -128,6 +130,16 @@ func (h *hold) reenter(ctx context.Context) (*Lock, error) {
 		return nil, lost
 	}
 	return h.enter(ctx, new(Lock)), nil
+}
+
+// check returns why the lock is lost, if it is. Its contexts have then ended,
+// even if the keeper is still busy telling other holders.
+func (h *hold) check() error {
+	lost := h.lease.Err()
+	if lost != nil {
+		h.lose(lost)
+	}
+	return lost
 }
 
 func (h *hold) lose(reason error) {
@@ -140,7 +152,7 @@ func (h *hold) lose(reason error) {
 }
 
 func (h *hold) exit(lock *Lock) error {
-	lost := h.lease.Err() // first, so that the context ends for the right reason
+	lost := h.check() // first, so that the context ends for the right reason
 	if last := h.remove(lock); !last {
 		return lost
 	}

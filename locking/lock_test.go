@@ -61,6 +61,64 @@ func TestTheLockOutlivesItsContextUntilUnlock(t *testing.T) {
 	})
 }
 
+func TestAContextEndsForTheFirstReasonWheneverItIsAskedFor(t *testing.T) {
+	type key struct{}
+	const lossAt, parentEndsAt = 10 * time.Second, 20 * time.Second
+	for _, c := range []struct {
+		name         string
+		lease, held  time.Duration
+		err, because error
+	}{
+		{"unlocked", time.Hour, 0, context.Canceled, context.Canceled},
+		{"lost", lossAt, time.Minute, context.Canceled, locking.ErrLost},
+		{"the parent ended", time.Hour, time.Minute, context.DeadlineExceeded, context.DeadlineExceeded},
+		{"the parent ended before the loss", 2 * parentEndsAt, time.Minute, context.DeadlineExceeded, context.DeadlineExceeded},
+	} {
+		for _, asked := range []string{"at once", "before Unlock", "at last"} {
+			t.Run(c.name+", asked "+asked, func(t *testing.T) {
+				simulate(t, func(t *testing.T, store *memory.Store) {
+					parent, cancel := context.WithTimeout(context.WithValue(t.Context(), key{}, "value"), parentEndsAt)
+					defer cancel()
+					lock := mustLock(parent, t, locking.New(store), locking.FixedLease(c.lease))
+					if asked == "at once" {
+						lock.Context()
+					}
+					time.Sleep(c.held)
+					if asked == "before Unlock" {
+						lock.Context()
+					}
+					_ = lock.Unlock() // other tests judge its result
+					time.Sleep(time.Minute)
+					ctx := lock.Context()
+					if !errors.Is(ctx.Err(), c.err) || !errors.Is(context.Cause(ctx), c.because) || ctx.Value(key{}) != "value" {
+						t.Errorf("the error is %v, the cause %v and the value %v", ctx.Err(), context.Cause(ctx), ctx.Value(key{}))
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestLocksThatAreLostTogetherEachSaySoInTheirContext(t *testing.T) {
+	simulate(t, func(t *testing.T, store *memory.Store) {
+		locker := locking.New(store)
+		locks := make([]*locking.Lock, 1000)
+		for i := range locks {
+			var err error
+			if locks[i], err = locker.Lock(t.Context(), fmt.Sprint(i), locking.FixedLease(time.Second)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		<-locks[0].Context().Done() // the keeper has yet to tell the rest
+		for _, lock := range locks {
+			if lock.Held() {
+				t.Fatal("a lost lock is held")
+			}
+			wantError(t, context.Cause(lock.Context()), locking.ErrLost)
+		}
+	})
+}
+
 func TestALateOrSecondUnlockSparesTheNextHolder(t *testing.T) {
 	simulate(t, func(t *testing.T, store *memory.Store) {
 		locker := locking.New(store)

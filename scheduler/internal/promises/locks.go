@@ -117,7 +117,7 @@ func (c *checker) checkInterruption(j *job, run *call) {
 	asked := true
 	switch run.Why {
 	case LockLost:
-		// Renewals start at a third of the lease, and go on for more than another.
+		// Renewals start by a third of the lease, and go on for more than another.
 		last := span{run.Told.Add(-j.lease), run.Told}
 		away := c.during(run.Replica, Cut, Freeze)
 		asked = away.share(last) >= run.def.Lease/3 || away.meets(last) && c.during("", DataLoss).meets(last) ||
