@@ -97,7 +97,7 @@ func (v *vigil) actAlone(ctx context.Context) error {
 	}
 	decision := plan.Alone(&plan.Input{
 		Job: s.def.job, Record: decode(s.entry).record, Token: s.entry.Version.Token,
-		Now: k.now(), Doubt: k.doubt(), Requests: requests,
+		Now: k.now(), Doubt: k.board.DoubtIn(state.TimeOf(k.status.Epoch)), Requests: requests,
 	})
 	op := decision.Swap(v.store.JobKey(s.def.name), s.entry.Version, v.options.HistoryRuns)
 	op.Epoch = k.status.Epoch
@@ -105,13 +105,4 @@ func (v *vigil) actAlone(ctx context.Context) error {
 		return result.Err
 	}
 	return nil
-}
-
-// doubt includes what a replica would put on the board, if one were there to.
-func (k *cluster) doubt() state.Time {
-	epoch := state.TimeOf(k.status.Epoch)
-	if slices.ContainsFunc(k.board.Members, func(m state.Member) bool { return m.Epoch < epoch || m.Incomplete }) {
-		return max(k.board.Doubt, epoch)
-	}
-	return k.board.Doubt
 }

@@ -114,6 +114,15 @@ type Board struct {
 	Unreadable []error
 }
 
+// DoubtIn returns Doubt as it is once no member is waited for: one that has not
+// put back all it knew may have run anything up to the store's epoch.
+func (b *Board) DoubtIn(epoch Time) Time {
+	if slices.ContainsFunc(b.Members, func(m Member) bool { return m.Epoch < epoch || m.Incomplete }) {
+		return max(b.Doubt, epoch)
+	}
+	return b.Doubt
+}
+
 // ReadBoard reads the namespace's board.
 func (s *Store) ReadBoard(ctx context.Context) (Board, error) {
 	entries, err := s.List(ctx, s.Board)
