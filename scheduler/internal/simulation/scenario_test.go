@@ -40,6 +40,8 @@ type scenario struct {
 	table []definition
 	// noHints is a store that cannot be watched, and noClock one that cannot tell the time.
 	noHints, noClock bool
+	// burst is whether many jobs are due every five seconds.
+	burst bool
 }
 
 // A host is a place for one replica at a time.
@@ -95,6 +97,25 @@ func drawScenario(d dice) scenario {
 		s.table = append(s.table, job)
 	}
 	return s
+}
+
+// burstEvery is how many seeds there are to one with a burst. Those are slow.
+// It is prime, so that they meet every kind of trouble.
+const burstEvery = 29
+
+// addBurst gives a replica so many jobs that are due together that it plans them ahead.
+func (s *scenario) addBurst(d dice) {
+	const share = 36 // a few above the least that is planned ahead, since some will be running
+	s.burst, s.hosts = true, s.hosts[:min(len(s.hosts), 2)]
+	for i := range s.hosts {
+		s.hosts[i].maxRunning = 0
+	}
+	for i := range share * len(s.hosts) {
+		job := drawJob(d, fmt.Sprint("burst", i))
+		job.Schedule, job.Jitter, job.Requires, job.Longest = spec.Schedule{"*/5 * * * * *"}, 0, nil, min(job.Longest, second)
+		job.Retry.Backoff = min(job.Retry.Backoff, 200*ms)
+		s.table = append(s.table, job)
+	}
 }
 
 func drawSchedule(d dice) spec.Schedule {

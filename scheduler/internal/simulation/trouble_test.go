@@ -50,6 +50,12 @@ func (w *world) drawTrouble(d dice) {
 		when = max(when, calmUntil) + pick(d, d.between(-2*ms, 4*ms), d.between(0, second))
 		w.at(when, func() { begin(w, diceFor(w.seed, "trouble", int64(i))) })
 	}
+	if w.burst && w.seed%8 > 3 { // between the planning of a burst and its sending
+		for i, begin := range []trouble{pick(d, (*world).freeze, (*world).skewClock), pick(d, faults...)} {
+			when := time.Duration(1+d.IntN(4))*5*second - d.between(0, 2*ms)
+			w.at(when, func() { begin(w, diceFor(w.seed, "burst trouble", int64(i))) })
+		}
+	}
 }
 
 func drawLength(d dice) time.Duration {

@@ -48,6 +48,9 @@ type world struct {
 
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{T: t, seed: seed, scenario: drawScenario(diceFor(seed, "scenario", 0)), store: memory.New(), current: map[string]*process{}}
+	if seed%burstEvery == 0 {
+		w.addBurst(diceFor(seed, "burst", 0))
+	}
 	w.begun = make(chan *process)
 	w.store.Revert(memory.Snapshot{}) // gives it an epoch, as a real store has
 	time.Sleep(time.Minute)
