@@ -161,7 +161,10 @@ func (c *Client) order(ctx context.Context, s *subject, request *state.Request) 
 	}
 	// It is posted even with no replica there, for one may be joining.
 	post, now := c.store.PostRequest(*request), time.Now()
-	v := vigil{Client: c, subject: s, request: request, post: post, renewAt: now.Add(state.RequestLife / 2), deadline: now.Add(c.options.Timeout)}
+	v := vigil{
+		Client: c, subject: s, request: request, post: post,
+		began: now, renewAt: now.Add(state.RequestLife / 2), deadline: now.Add(c.options.Timeout),
+	}
 	posting, cancel := context.WithDeadline(ctx, v.deadline)
 	defer cancel()
 	if _, err = c.store.Settle(posting, post); err != nil {

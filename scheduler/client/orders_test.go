@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/locking/memory"
 	"github.com/solocron/solocron/scheduler"
 	"github.com/solocron/solocron/scheduler/client"
@@ -202,6 +203,73 @@ func TestAPauseWithNoReplicaKeepsFiringsInDoubtApartFromMissedOnes(t *testing.T)
 		w.run(tick)
 		until(170 * time.Second)
 		same(t, statuses(w.runs(client.RunQuery{Job: "tick"})), []client.Status{client.Succeeded, client.Missed, client.Lost})
+	})
+}
+
+func TestAnOrderWithNoReplicaLetsNoneThatReturnsRepeatARun(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		tick := job("tick", "* * * * *")
+		store := w.backend.(*memory.Store)
+		a := w.run(tick)
+		until(50 * time.Second)
+		snapshot := store.Snapshot()
+		until(61 * time.Second)
+		a.link.cut.Store(true)
+		store.Revert(snapshot)
+		until(70 * time.Second)
+		// With other times, the caller's file cannot say which firings are in doubt.
+		w.Client = client.New(w.backend, client.Options{Table: spec.Table{Jobs: []spec.Job{job("tick", "0 * * * *")}}})
+		waiting := state.Request{ID: "waiting", Job: "tick", Action: state.ActionTrigger, At: state.TimeOf(midnight.Add(60 * time.Second))}
+		must(w.store.Settle(w.ctx, w.store.PostRequest(waiting)))
+		must(w.Pause(w.ctx, "tick", ""))
+		a.link.cut.Store(false)
+		until(110 * time.Second)
+		same(t, w.started(), []string{"tick@2000-01-01T00:01:00Z"})
+		same(t, statuses(w.runs(client.RunQuery{Job: "tick"})), []client.Status{client.Lost, client.Lost})
+	})
+}
+
+func TestAnOrderWithNoReplicaTakesAnothersTriggerOnlyToCancelIt(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		slow := job("slow", "* * * * *", with(workArgs{Takes: time.Hour}))
+		w.Client = client.New(w.backend, client.Options{Table: spec.Table{Jobs: []spec.Job{slow}}})
+		a := w.run(slow)
+		until(time.Minute)
+		a.link.cut.Store(true)
+		until(2 * time.Minute)
+		trigger := state.Request{ID: "other", Job: "slow", Action: state.ActionTrigger, At: state.TimeOf(time.Now())}
+		must(w.store.Settle(w.ctx, w.store.PostRequest(trigger)))
+		taken := func() bool {
+			record := must(state.DecodeRecord(must(w.store.Get(w.ctx, w.store.Jobs, "slow"))[0].Record))
+			same(t, len(record.Pending), 0)
+			return record.HasConsumed(trigger.ID)
+		}
+		until(121 * time.Second)
+		must(w.Pause(w.ctx, "slow", ""))
+		same(t, taken(), false)
+		must(w.Cancel(w.ctx, "slow", false))
+		same(t, taken(), true)
+	})
+}
+
+// unsuspecting is a store that was emptied, as a client sees it that never used it before.
+type unsuspecting struct {
+	driver.Backend
+	began time.Time
+}
+
+func (u unsuspecting) Status(context.Context) (driver.Status, error) {
+	return driver.Status{Now: time.Now(), Epoch: u.began}, nil
+}
+
+func TestAnOrderGivesReplicasTimeToSayThatAStoreIsNotNew(t *testing.T) {
+	simulate(t, func(t *testing.T, w *world) {
+		began := time.Now()
+		c := client.New(unsuspecting{w.backend, began}, client.Options{Table: spec.Table{Jobs: []spec.Job{job("tick", "* * * * *")}}})
+		must(c.Pause(w.ctx, "tick", ""))
+		if took := time.Since(began); took < 1200*time.Millisecond || took > 1500*time.Millisecond {
+			t.Errorf("the order was written after %v", took)
+		}
 	})
 }
 

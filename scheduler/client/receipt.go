@@ -17,6 +17,7 @@ type vigil struct {
 	subject *subject
 	request *state.Request
 	post    driver.Op
+	began   time.Time
 	renewAt time.Time
 
 	// deadline is when to give up, unless a lease is in the way.
@@ -87,8 +88,16 @@ func (v *vigil) keepPosted(ctx context.Context) error {
 // record then tells whether it was applied.
 func (v *vigil) actAlone(ctx context.Context) error {
 	k, err := v.lookAtBoard(ctx)
-	if err != nil || k.status.Healing {
+	if err != nil || !v.healed(k) {
 		return err
+	}
+	// The write will outrank whatever a replica that returns has to restore, so
+	// that replica must find the doubt on the board.
+	doubt := k.board.DoubtIn(state.TimeOf(k.status.Epoch))
+	if doubt > k.board.Doubt {
+		if applied, err := v.write(ctx, k, v.store.PostDoubt(doubt)); !applied {
+			return err
+		}
 	}
 	s := v.subject
 	requests := slices.DeleteFunc(k.board.Requests, func(r state.Request) bool { return r.Job != s.def.name })
@@ -97,12 +106,26 @@ func (v *vigil) actAlone(ctx context.Context) error {
 	}
 	decision := plan.Alone(&plan.Input{
 		Job: s.def.job, Record: decode(s.entry).record, Token: s.entry.Version.Token,
-		Now: k.now(), Doubt: k.board.DoubtIn(state.TimeOf(k.status.Epoch)), Requests: requests,
+		Now: k.now(), Doubt: doubt, Requests: requests,
 	})
-	op := decision.Swap(v.store.JobKey(s.def.name), s.entry.Version, v.options.HistoryRuns)
+	_, err = v.write(ctx, k, decision.Swap(v.store.JobKey(s.def.name), s.entry.Version, v.options.HistoryRuns))
+	return err
+}
+
+// healed reports whether no live replica can still have something to restore.
+func (v *vigil) healed(k *cluster) bool {
+	epoch := state.TimeOf(k.status.Epoch)
+	seemsNew := time.Since(v.began) < state.FirstUse && k.now() < epoch.Add(state.FirstUse)
+	behind := func(m state.Member) bool { return m.Alive() && m.Epoch < epoch }
+	return !k.status.Healing && !seemsNew && !slices.ContainsFunc(k.board.Members, behind)
+}
+
+// write tries once to apply what was decided in k's epoch. It fails only if no later try can work.
+func (v *vigil) write(ctx context.Context, k *cluster, op driver.Op) (applied bool, err error) {
 	op.Epoch = k.status.Epoch
-	if result := v.store.Apply(ctx, []driver.Op{op})[0]; errors.Is(result.Err, driver.ErrUnsafe) {
-		return result.Err
+	result := v.store.Apply(ctx, []driver.Op{op})[0]
+	if errors.Is(result.Err, driver.ErrUnsafe) {
+		return false, result.Err
 	}
-	return nil
+	return result.Answer == driver.Applied, nil
 }

@@ -19,10 +19,14 @@ func (p *planner) consumeRequests() {
 			continue
 		}
 		var done bool
-		if request.Action == state.ActionBackfill && !p.follows() {
+		switch {
+		case request.Action == state.ActionBackfill && !p.follows():
 			// It waits for a replica that has the timetable, but must not outlast a cancel.
-			done = slices.ContainsFunc(p.Requests[i:], func(later state.Request) bool { return later.Action == state.ActionCancel })
-		} else {
+			done = slices.ContainsFunc(p.Requests[i:], cancels)
+		case request.Action == state.ActionTrigger && p.Job == nil:
+			// Likewise: its operator is not to be told of a run that no replica can start.
+			done = slices.ContainsFunc(p.Requests[i:], cancels) && p.act(request)
+		default:
 			done = p.act(request)
 		}
 		if done { // dated now, for a request that waited may have been renewed
@@ -30,6 +34,8 @@ func (p *planner) consumeRequests() {
 		}
 	}
 }
+
+func cancels(request state.Request) bool { return request.Action == state.ActionCancel }
 
 // outlived needs both the clock and the board to say that a request is gone, so
 // that neither a fast clock nor a stale board lets it be acted on again.
@@ -94,7 +100,7 @@ func (p *planner) trigger(request state.Request) {
 	switch {
 	case request.At <= p.Doubt && p.Job != nil:
 		p.lose(run, outcome, reasonDoubt)
-	case request.At <= p.Doubt: // queued as of then, so that a replica finds it in doubt
+	case request.At <= p.Doubt: // queued as of then, so that the cancel which follows finds it in doubt
 		run.Ready = request.At
 		p.rec.Pending = append(p.rec.Pending, run)
 	case p.countPending(func(run *state.Run) bool { return run.Origin == state.Triggered }) >= MaxRuns:

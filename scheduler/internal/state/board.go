@@ -58,6 +58,11 @@ func (m *Member) Encode() []byte {
 	return stored
 }
 
+// FirstUse is how long an epoch must have lasted before a job's record is written.
+// To a newcomer, a store that was just emptied looks new; this lets the replicas,
+// which poll more often, say that it is not.
+const FirstUse = 1200 * time.Millisecond
+
 // RequestLife is how long a Request stays on the board. It stays after it is
 // consumed, so that every replica that follows the job hears of it.
 const RequestLife = time.Minute
