@@ -67,6 +67,24 @@ func TestAJobIsNotClosedWhileAnotherReplicaHasIt(t *testing.T) {
 	})
 }
 
+func TestAJobEndsWhenTheLastReplicaDropsItWhicheverClosesIt(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.work = lasting(time.Minute)
+		hog, j := job("hog", "@at 2000-01-01T00:00:01Z"), job("j", "@every 2s")
+		j.Requires = map[string]string{"zone": "b"}
+		table := spec.Table{Jobs: []spec.Job{hog, j}}
+		b := w.startWith(scheduler.Options{ID: "b", MaxRunning: 1, Labels: j.Requires, Table: table})
+		w.pass(time.Second)
+		a := w.start("a", hog, j)
+		w.pass(5700*time.Millisecond - w.now())
+		w.reload(a, hog)
+		w.pass(600 * time.Millisecond)
+		w.reload(b, hog)
+		w.pass(10 * time.Second)
+		w.wantHistory("j", "2s-6s missed")
+	})
+}
+
 func TestTheRunOfADeadReplicaIsLostAlthoughItsJobWasRemoved(t *testing.T) {
 	simulate(t, func(w *world) {
 		w.work = lasting(time.Minute)

@@ -117,11 +117,24 @@ func (s *sweep) closeRemoved(name string, at state.Time, entry, dynamic driver.E
 	case entry.Holder != "":
 		return true
 	case at > definition.Updated:
-		return s.close(name, entry, record, plan.Removal{At: at, Reason: reasonRemoved})
+		return s.close(name, entry, record, plan.Removal{At: s.lastDrop(at), Reason: reasonRemoved})
 	case record.Changed <= definition.Updated.Add(closeEvery): // or else it is a later job's, from a file
 		return s.close(name, entry, record, plan.Removal{At: definition.Updated, Reason: reasonDeleted})
 	}
 	return false
+}
+
+// lastDrop returns when a job that this replica dropped at a time left the last
+// table. A peer that reloaded soon after may have had it until then, and a record
+// is closed only once.
+func (s *sweep) lastDrop(at state.Time) state.Time {
+	last := at
+	for _, m := range s.board.Members {
+		if m.Instance != s.Instance && m.Loaded <= at.Add(peerGrace+2*closeEvery) {
+			last = max(last, m.Loaded)
+		}
+	}
+	return last
 }
 
 // close reports whether the record needs a write.
