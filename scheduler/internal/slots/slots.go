@@ -72,12 +72,16 @@ func (g *Gate) Watch(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-hints:
-			g.mu.Lock()
-			close(g.freed)
-			g.freed = make(chan struct{})
-			g.mu.Unlock()
+			g.wake()
 		}
 	}
+}
+
+func (g *Gate) wake() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	close(g.freed)
+	g.freed = make(chan struct{})
 }
 
 func (g *Gate) pause(ctx context.Context, freed <-chan struct{}, longest time.Duration) {
@@ -152,6 +156,7 @@ func (s *Slot) Free(ctx context.Context) {
 	_ = s.lease.Stop()
 	s.end(errFreed)
 	s.release(ctx)
+	s.gate.wake() // the store may give no hints
 }
 
 func (s *Slot) release(ctx context.Context) {

@@ -89,3 +89,20 @@ func TestReplicasShareAFullPoolEvenlyWithoutHints(t *testing.T) {
 		}
 	})
 }
+
+func TestAReplicaNeedsNoHintOfASlotThatItFreed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate := gateTo(memory.New(), 0)
+		defer gate.Close(t.Context())
+		first, err := gate.Take(t.Context(), "db", 1, leases(1))
+		if err != nil || len(first) != 1 {
+			t.Fatalf("took %d slots: %v", len(first), err)
+		}
+		const held = 10 * time.Millisecond
+		began := time.Now()
+		time.AfterFunc(held, func() { first[0].Free(t.Context()) })
+		if next, err := gate.Take(t.Context(), "db", 1, leases(1)); len(next) != 1 || time.Since(began) != held {
+			t.Errorf("took %d slots after %v: %v", len(next), time.Since(began), err)
+		}
+	})
+}
