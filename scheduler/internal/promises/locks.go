@@ -112,6 +112,12 @@ func (c *checker) bothForgotten(first, second *call) bool {
 	})
 }
 
+// leaseOf returns the lease of a run's lock, which a parallel run may have taken
+// under an earlier definition.
+func (j *job) leaseOf(run *call) time.Duration {
+	return j.calls[slices.IndexFunc(j.calls, func(other *call) bool { return other.Token == run.Token })].def.Lease
+}
+
 // checkInterruption wants a reason for each run that was told to stop.
 func (c *checker) checkInterruption(j *job, run *call) {
 	asked := true
@@ -120,7 +126,7 @@ func (c *checker) checkInterruption(j *job, run *call) {
 		// Renewals start by a third of the lease, and go on for more than another.
 		last := span{run.Told.Add(-j.lease), run.Told}
 		away := c.during(run.Replica, Cut, Freeze)
-		asked = away.share(last) >= run.def.Lease/3 || away.meets(last) && c.during("", DataLoss).meets(last) ||
+		asked = away.share(last) >= j.leaseOf(run)/3 || away.meets(last) && c.during("", DataLoss).meets(last) ||
 			slices.ContainsFunc(c.unhealed(run.Replica), func(loss *Fault) bool { return loss.span().meets(last) })
 	case TimedOut:
 		asked = run.def.Timeout > 0 && (run.Told.Sub(run.Start) >= run.def.Timeout-c.moment() ||
