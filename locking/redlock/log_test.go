@@ -20,7 +20,7 @@ func logging(op driver.Op, lane driver.Lane, line string) driver.Op {
 
 func wantLog(p probe.Probe, lane driver.Lane, limit int, want ...string) {
 	p.T.Helper()
-	lines, err := p.Backend.Log(p.T.Context(), acquire("").Key, lane, limit)
+	lines, err := p.Log(p.T.Context(), acquire("").Key, lane, limit)
 	var got []string
 	for _, line := range lines {
 		got = append(got, string(line))
