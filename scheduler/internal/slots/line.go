@@ -65,6 +65,10 @@ func count(entries map[string]driver.Entry, pool string, limit int) (c census) {
 	return c
 }
 
+func (c census) has(name string) bool {
+	return slices.ContainsFunc(c.tickets, func(t ticket) bool { return t.name == name })
+}
+
 // A line is what a Gate remembers of one pool between one Take and the next.
 type line struct {
 	tickets int // how many it has taken

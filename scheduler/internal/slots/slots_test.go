@@ -84,7 +84,7 @@ func TestReplicasShareAFullPoolEvenlyWithoutHints(t *testing.T) {
 				}
 			})
 		}
-		if replicas.Wait(); slices.Min(turns) < 50 || slices.Min(turns) < slices.Max(turns)*3/4 {
+		if replicas.Wait(); slices.Min(turns) < 50 || slices.Max(turns)-slices.Min(turns) > 1 {
 			t.Errorf("the replicas had %v turns", turns)
 		}
 	})

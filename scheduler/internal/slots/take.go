@@ -21,8 +21,9 @@ type taking struct {
 	// ticket is the Acquire of its ticket, if it has one. A repeat renews it.
 	ticket  driver.Op
 	renewAt time.Time
-	// yieldUntil is set while it leaves free slots to others.
+	// yieldUntil is set while it leaves free slots to others, of whom yieldTo was first.
 	yieldUntil time.Time
+	yieldTo    string
 	wasFull    bool
 }
 
@@ -69,8 +70,8 @@ func (t *taking) try(waiting context.Context) ([]*Slot, error) {
 		}
 		t.yieldUntil = time.Time{}
 		return t.acquire(ctx, c.free[wanted:])
-	case t.yieldUntil.IsZero():
-		t.yieldUntil = now.Add(t.patience())
+	case t.yieldUntil.IsZero() || !c.has(t.yieldTo): // or a slot was taken and freed between two looks
+		t.yieldUntil, t.yieldTo = now.Add(t.patience()), ahead[0].name
 		fallthrough
 	case now.Before(t.yieldUntil):
 		wait = min(wait, t.yieldUntil.Sub(now))
