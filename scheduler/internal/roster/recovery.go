@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// firstUse is how long an epoch must have lasted. To a newcomer, a store
-	// that was just emptied looks new; this lets the others say that it is not.
-	firstUse = pollEvery + 300*time.Millisecond
 	// patience is how long a live replica is given to restore what it knows, a
 	// dead one stays on the board, and one that left is remembered.
 	patience = 10 * time.Second
@@ -62,20 +59,14 @@ func (s *Session) restore(ctx context.Context) error {
 
 // healed reports whether the waiting is over, and settles what is in doubt.
 func (s *Session) healed(board *state.Board) bool {
-	if s.self.Epoch != s.epoch || time.Since(s.noticedAt) < firstUse && s.clock.stamp() < s.epoch.Add(firstUse) {
+	if s.self.Epoch != s.epoch || time.Since(s.noticedAt) < state.FirstUse && s.clock.stamp() < s.epoch.Add(state.FirstUse) {
 		return false
 	}
-	doubt := max(s.doubt, board.Doubt)
-	for _, member := range board.Members {
-		behind := member.Epoch < s.epoch
-		if behind && member.Alive() && time.Since(s.noticedAt) < patience {
-			return false
-		}
-		if behind || member.Incomplete {
-			doubt = max(doubt, s.epoch)
-		}
+	behind := func(m state.Member) bool { return m.Alive() && m.Epoch < s.epoch }
+	if time.Since(s.noticedAt) < patience && slices.ContainsFunc(board.Members, behind) {
+		return false
 	}
-	s.doubt = doubt
+	s.doubt = max(s.doubt, board.DoubtIn(s.epoch))
 	return true
 }
 
