@@ -82,6 +82,10 @@ func (l *loop) noteStatus(status driver.Status) error {
 		for _, j := range l.jobs {
 			l.markForgotten(j)
 		}
+		l.pruneDeparted()
+		for _, j := range l.departed {
+			l.markForgotten(j)
+		}
 	}
 	return nil
 }

@@ -143,3 +143,23 @@ func TestALapsedHolderCannotWriteAlthoughTheStoreForgotItsSuccessor(t *testing.T
 		w.calls = nil // the rerun repeats, which is the limit of promise 1
 	})
 }
+
+func TestAReplicaRestoresAJobThatItHasDropped(t *testing.T) {
+	simulate(t, func(w *world) {
+		j := job("j", "@every 10s")
+		a := w.start("a", j)
+		w.pass(5 * time.Second)
+		snapshot := w.memory.Snapshot()
+		w.pass(6 * time.Second)
+		w.reload(a)
+		w.pass(100 * time.Millisecond)
+		w.memory.Revert(snapshot)
+		w.pass(2 * time.Second)
+		w.start("b", j)
+		w.pass(19*time.Second - w.now())
+		w.wantRuns("j", 10)
+		w.reload(a, j)
+		w.pass(2 * time.Second)
+		w.wantRuns("j", 10, 20)
+	})
+}

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"maps"
 	"time"
 
 	"github.com/solocron/solocron/locking/driver"
@@ -13,6 +14,8 @@ const (
 	rankDelay = 100 * time.Millisecond
 	// lookGrid, in ms, lets the looks at firings that are close together share a round trip.
 	lookGrid = 50
+	// keepDeparted is how long a removed job's entry can be put back. The janitor keeps its record for longer.
+	keepDeparted = 24 * time.Hour
 )
 
 // A job is the loop's knowledge of one job. Only the loop touches it.
@@ -20,6 +23,7 @@ type job struct {
 	// def stays set while a removed job's runs finish.
 	def     *definition
 	removed bool
+	leftAt  state.Time // when it became one of the departed
 
 	standing plan.Standing
 	// follows is whether the replica keeps an eye on the job, at its rank.
@@ -67,6 +71,11 @@ func (l *loop) redefine(name string) {
 		def = l.defineDynamic(name, stored)
 	}
 	j := l.jobs[name]
+	if back := l.departed[name]; back != nil && def != nil {
+		if delete(l.departed, name); !l.longGone(back) {
+			j, l.jobs[name], back.announced = back, back, false
+		}
+	}
 	switch {
 	case j == nil && def == nil:
 		return
@@ -145,7 +154,16 @@ func (l *loop) markForgotten(j *job) {
 func (l *loop) forget(j *job) {
 	if l.jobs[j.def.Name] == j {
 		delete(l.jobs, j.def.Name)
+		if !j.def.dynamic() && !j.damaged { // a dynamic job that is made again starts from then
+			l.departed[j.def.Name], j.leftAt = j, l.now
+		}
 		l.setDamaged(j, nil)
 		l.emit(Event{Kind: JobRemoved, At: l.now.Time(), Job: j.def.Name})
 	}
+}
+
+func (l *loop) longGone(j *job) bool { return l.now.Sub(j.leftAt) > keepDeparted }
+
+func (l *loop) pruneDeparted() {
+	maps.DeleteFunc(l.departed, func(_ string, j *job) bool { return l.longGone(j) })
 }

@@ -45,13 +45,15 @@ type loop struct {
 	table         *table
 	dynamic       map[string]*state.Definition
 	jobs          map[string]*job
-	agenda        agenda
-	touched       []*job // to step now
-	parked        []*job // to step after the next poll
-	health        Health
-	desk          desk
-	ahead         forecast
-	outcomes      outcomes
+	// departed are the jobs that a reload removed, kept in case the store forgets their last runs.
+	departed map[string]*job
+	agenda   agenda
+	touched  []*job // to step now
+	parked   []*job // to step after the next poll
+	health   Health
+	desk     desk
+	ahead    forecast
+	outcomes outcomes
 	cluster
 	traffic
 	capacity
@@ -71,6 +73,7 @@ func newLoop(options Options) *loop {
 		returned: newMailbox[*attempt](),
 		dynamic:  map[string]*state.Definition{},
 		jobs:     map[string]*job{},
+		departed: map[string]*job{},
 		agenda:   newAgenda(),
 		traffic:  traffic{idleSender: make(chan *batch)},
 		capacity: newCapacity(),

@@ -87,6 +87,7 @@ func (t *table) fits(minLease time.Duration) error {
 func (l *loop) useTable(t *table) {
 	l.table, l.health.ReloadError = t, ""
 	l.session.Wish(func(w *roster.Wishes) { w.Table, w.Index, w.LoadError = t.packed, t.index, "" })
+	l.pruneDeparted()
 	for name := range l.jobs {
 		if t.jobs[name] == nil && l.dynamic[name] == nil {
 			l.redefine(name)

@@ -139,7 +139,7 @@ func (s *sweep) lastDrop(at state.Time) state.Time {
 
 // close reports whether the record needs a write.
 func (s *sweep) close(name string, entry driver.Entry, record state.Record, removal plan.Removal) bool {
-	// No replica restores the record of a job that it does not have.
+	// No replica restores the record of a job that was deleted, or that it never had.
 	doubt := max(s.board.Doubt, state.TimeOf(s.epoch))
 	decision := plan.Close(&plan.Input{Record: record, Token: entry.Version.Token, Now: s.now, Doubt: doubt}, removal)
 	op := decision.Swap(s.Store.JobKey(name), entry.Version, s.HistoryRuns)
