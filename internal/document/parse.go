@@ -155,11 +155,15 @@ func cut(data []byte, key string, size int) [][]byte {
 
 // WithoutItems returns data less the items of the list under a top-level key,
 // and with its other lines where they were. It goes by the look of lines, so
-// mistakes in the result need not be the text's own.
+// mistakes in the result need not be the text's own. The items stay if what
+// follows may use their anchors.
 func WithoutItems(data []byte, key string) []byte {
 	first, end := findItems(data, key, func(int) {})
 	if end == len(data) {
 		return data[:first]
+	}
+	if bytes.Contains(data[end:], []byte("*")) && bytes.Contains(data[first:end], []byte("&")) {
+		return data
 	}
 	return slices.Concat(data[:first], bytes.Repeat([]byte("\n"), bytes.Count(data[first:end], []byte("\n"))), data[end:])
 }

@@ -45,7 +45,7 @@ func Load(path string, opts Options) (*Config, error) {
 // folder of name.
 func Parse(name string, data []byte, opts Options) (*Config, error) {
 	if opts.StoreOnly && len(data) <= MaxFileSize {
-		// The jobs are nearly all of a large file. They matter only if the rest uses their anchors.
+		// The jobs are nearly all of a large file.
 		if config, err := parse(name, document.WithoutItems(data, "jobs"), opts); err == nil {
 			return config, nil
 		}

@@ -135,6 +135,8 @@ func TestStoreOnlyIgnoresTheOtherSections(t *testing.T) {
 		`{"namespace": "shop", "store": {"url": "redis://db"}, "admin": {"token": "${T_UNSET}"}, "jobs": [{"nme": 1}]}`: nil,
 		"log: {level: &name shop}\nnamespace: *name\n" + store:                                                          nil,
 		"jobs:\n- name: &name shop\nnamespace: *name\n" + store:                                                         nil,
+		"x-a: &name old\njobs:\n- name: &name shop\nnamespace: *name\n" + store:                                         nil,
+		"jobs:\n- name: &t '${T_TOKEN}'\nadmin: {token: *t}\n" + shop:                                                   {"open-sesame"},
 		shop + "jobs:\n- {name: a,\nnamespace: other}\n":                                                                nil,
 		"jobs:\n  - name: a\n# c\n  - name: b\n" + shop:                                                                 nil,
 		"jobs:\n- name: [unclosed\n" + shop:                                                                             nil,
