@@ -85,11 +85,26 @@ func (c *cronPattern) nextDay(from int64) int64 {
 	if c.years == nil && c.monthDays == nil && c.nthDays == nil {
 		midnights := c.fields
 		midnights.Second, midnights.Minute, midnights.Hour = 1, 1, 1
-		// Robfig gives up after five years; the search below does not.
-		if next := midnights.Next(dateOf(from).Add(-time.Second)); !next.IsZero() {
+		// Robfig gives up after five years; the search does not.
+		if next := midnights.Next(dateOf(c.skipMonths(from)).Add(-time.Second)); !next.IsZero() {
 			return next.Unix() / secondsPerDay
 		}
 	}
+	return c.searchDay(from)
+}
+
+// skipMonths returns the first day at or after from that is in a matching month.
+func (c *cronPattern) skipMonths(from int64) int64 {
+	year, month, _ := dateOf(from).Date()
+	if has(c.fields.Month, int(month)) {
+		return from
+	}
+	twoYears := c.fields.Month | c.fields.Month<<12
+	return dayOf(year, time.Month(nextBit(twoYears, int(month))), 1)
+}
+
+// searchDay is nextDay for any pattern.
+func (c *cronPattern) searchDay(from int64) int64 {
 	year, month, day := dateOf(from).Date()
 	// Every kind of month comes round within 40 years.
 	for giveUp := year + 40; c.years != nil || year <= giveUp; year, month, day = year+1, time.January, 1 {

@@ -26,16 +26,16 @@ func (d Dialect) check() error {
 
 func (d Dialect) checkFieldCount(n int) error {
 	const five = "minute hour day month weekday"
-	found := "has " + plural(int64(n), "field")
+	found := func() string { return "has " + plural(int64(n), "field") }
 	switch {
 	case d == Unix && n != 5:
-		return fmt.Errorf("%s; the unix dialect takes 5 (%s)", found, five)
+		return fmt.Errorf("%s; the unix dialect takes 5 (%s)", found(), five)
 	case d == Spring && n != 6:
-		return fmt.Errorf("%s; the spring dialect takes 6 (second %s)", found, five)
+		return fmt.Errorf("%s; the spring dialect takes 6 (second %s)", found(), five)
 	case d == Quartz && n != 6 && n != 7:
-		return fmt.Errorf("%s; the quartz dialect takes 6 (second %s) or 7 (and year)", found, five)
+		return fmt.Errorf("%s; the quartz dialect takes 6 (second %s) or 7 (and year)", found(), five)
 	case n < 5 || n > 7:
-		return fmt.Errorf("%s; use 5 (%s), 6 with seconds first, or a form such as @daily or @every 5m", found, five)
+		return fmt.Errorf("%s; use 5 (%s), 6 with seconds first, or a form such as @daily or @every 5m", found(), five)
 	}
 	return nil
 }

@@ -123,7 +123,7 @@ func (t *Timetable) addCron(expr string, dialect Dialect) error {
 		return err
 	}
 	t.wallRules = append(t.wallRules, wallRule{pattern: c, elapsed: c.text.followsElapsedTime()})
-	if c.nextDay(0) == never {
+	if c.searchDay(0) == never {
 		return fmt.Errorf("%w: there is no date %s; change the day or the month", ErrNever, c.describeDates())
 	}
 	return nil

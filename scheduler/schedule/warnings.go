@@ -66,7 +66,10 @@ func (c *cronPattern) warnOfSteps() string {
 		field
 		text string
 	}{{secondField, c.text.second}, {minuteField, c.text.minute}, {hourField, c.text.hour}, {dayField, c.text.day}} {
-		base, stepText, _ := strings.Cut(f.text, "/")
+		base, stepText, stepped := strings.Cut(f.text, "/")
+		if !stepped {
+			continue
+		}
 		step, ok := number(stepText)
 		if ok && f.cycle%step != 0 && !strings.ContainsAny(base, ",-") {
 			return fmt.Sprintf("%s %s starts afresh when the field wraps, so the gaps are uneven; for even gaps use @every", f.name, f.text)
