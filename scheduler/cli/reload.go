@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -77,7 +78,7 @@ func (s *source) watch(ctx context.Context, log zerolog.Logger, replicas []*sche
 		case <-ctx.Done():
 			return
 		case <-tidy:
-			debug.FreeOSMemory()
+			giveBackMemory()
 			continue
 		case <-s.hangups:
 			s.changed()
@@ -89,6 +90,12 @@ func (s *source) watch(ctx context.Context, log zerolog.Logger, replicas []*sche
 		s.reload(log, replicas)
 		tidy = time.After(s.takeUp)
 	}
+}
+
+// giveBackMemory returns to the system what taking up a table has left behind.
+func giveBackMemory() {
+	runtime.GC() // what a sync.Pool holds outlives one collection
+	debug.FreeOSMemory()
 }
 
 // changed reports whether the file differs from the last look. It follows
