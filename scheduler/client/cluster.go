@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/solocron/solocron/internal/order"
+	"github.com/solocron/solocron/internal/parallel"
 	"github.com/solocron/solocron/internal/suggest"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/internal/roster"
@@ -258,15 +258,7 @@ func (c *Client) survey(ctx context.Context) (*cluster, []subject, error) {
 		return nil, nil, err
 	}
 	names := slices.Sorted(maps.Keys(defs))
-	var compiling sync.WaitGroup // first, so that the records are fresh
-	for share := range slices.Chunk(names, 1+len(names)/runtime.GOMAXPROCS(0)) {
-		compiling.Go(func() {
-			for _, name := range share {
-				defs[name].compile()
-			}
-		})
-	}
-	compiling.Wait()
+	parallel.Each(len(names), 256, func(i int) { defs[names[i]].compile() }) // first, so that the records are fresh
 	now := k.now()
 	entries, err := c.store.List(ctx, c.store.Jobs)
 	if err != nil {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/solocron/solocron/internal/document"
+	"github.com/solocron/solocron/internal/parallel"
 	"github.com/solocron/solocron/internal/suggest"
 	"github.com/solocron/solocron/scheduler/schedule"
 )
@@ -32,12 +34,14 @@ func (t Table) Compile() ([]*Compiled, error) {
 		return nil, errs
 	}
 	compiler.times.limit = len(t.Jobs) // it is dropped below, and the jobs would keep their timetables anyway
-	compiled := make([]*Compiled, len(t.Jobs))
+	compiled := compiler.compileUntilFault(t.Jobs)
 	named := make(map[string]struct{}, len(t.Jobs))
 	for i, job := range t.Jobs {
-		var faults Errors
-		compiled[i], faults = compiler.compile(job)
-		errs = append(errs, faults...)
+		if compiled[i] == nil { // so that mistakes are listed in order
+			var faults Errors
+			compiled[i], faults = compiler.compile(job)
+			errs = append(errs, faults...)
+		}
 		if _, twice := named[job.Name]; twice && job.Name != "" {
 			errs = append(errs, Error{job.Name, []string{"name"}, "is used twice; give each job its own"})
 		}
@@ -50,6 +54,21 @@ func (t Table) Compile() ([]*Compiled, error) {
 		return nil, errs
 	}
 	return compiled, nil
+}
+
+// compileUntilFault uses every core. If any job has a mistake, it and some others are left nil.
+func (c *Compiler) compileUntilFault(jobs []Job) []*Compiled {
+	compiled := make([]*Compiled, len(jobs))
+	var faulty atomic.Bool
+	parallel.Each(len(jobs), 256, func(i int) {
+		if faulty.Load() {
+			return
+		}
+		if compiled[i], _ = c.compile(jobs[i]); compiled[i] == nil {
+			faulty.Store(true)
+		}
+	})
+	return compiled
 }
 
 // Compiler checks jobs against a table's calendars and pools. It is safe for

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -221,6 +223,19 @@ func TestATableReportsEveryMistakeAtItsKey(t *testing.T) {
 		"name overlap lease timeout max_catch_up retry.max_backoff pool timezone dialect end exclude.1 schedule schedule args"
 	if strings.Join(got, " ") != want || strings.Contains(err.Error(), "\x1b") {
 		t.Errorf("got %v:\n%v", got, err)
+	}
+}
+
+func TestALargeTablesMistakesAreAllListedInOrder(t *testing.T) {
+	var table spec.Table
+	for i := range 1000 {
+		table.Jobs = append(table.Jobs, spec.Job{Name: strconv.Itoa(i), Schedule: spec.Schedule{"@daily"}, Handler: "h"})
+	}
+	table.Jobs[255].Handler, table.Jobs[256].Handler, table.Jobs[999].Handler = "", "", ""
+	_, err := table.Compile()
+	errs, _ := errors.AsType[spec.Errors](err)
+	if !slices.EqualFunc(errs, []string{"255", "256", "999"}, func(e spec.Error, job string) bool { return e.Job == job }) {
+		t.Errorf("mistakes: %v", err)
 	}
 }
 

@@ -62,6 +62,30 @@ func TestATableIsPublishedWholeButForItsArgs(t *testing.T) {
 	}
 }
 
+func TestALargeTableIsPackedInOrderAndAlikeEachTime(t *testing.T) {
+	var table spec.Table
+	var names []string
+	for i := range 5000 { // more than one core packs at a time
+		names = append(names, fmt.Sprint("job-", i))
+		table.Jobs = append(table.Jobs, spec.Job{Name: names[i], Schedule: spec.Schedule{"@daily"}, Handler: "h"})
+	}
+	store, packed := state.NewStore(memory.New(), ""), pack(t, table)
+	if err := store.PublishTable(t.Context(), packed, 1); err != nil {
+		t.Fatal(err)
+	}
+	read, err := store.ReadTable(t.Context(), packed.TableRef)
+	slices.Sort(names)
+	if err != nil || !slices.EqualFunc(read.Jobs, names, func(l state.Listing, name string) bool { return l.Name == name }) {
+		t.Fatalf("%d jobs were read, or they are out of order; %v", len(read.Jobs), err)
+	}
+	if len(read.Starts) != packed.Chunks-1 || !slices.IsSorted(read.Starts) {
+		t.Errorf("%d chunks start at %v", packed.Chunks, read.Starts)
+	}
+	if again := pack(t, table); again.TableRef != packed.TableRef {
+		t.Errorf("packed as %v, then as %v", packed.TableRef, again.TableRef)
+	}
+}
+
 func TestAFollowerSeesEveryChangeHoweverFarBehind(t *testing.T) {
 	store := state.NewStore(memory.New(), "")
 	follower := store.Follow()

@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"compress/gzip"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -17,6 +18,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/solocron/solocron/internal/order"
+	"github.com/solocron/solocron/internal/parallel"
 	"github.com/solocron/solocron/locking/driver"
 	"github.com/solocron/solocron/scheduler/schedule"
 	"github.com/solocron/solocron/scheduler/spec"
@@ -25,6 +27,9 @@ import (
 const (
 	// chunkSize, before compression, is about what a question on one job has to read.
 	chunkSize = 64 << 10
+	// partJobs is how many jobs one core packs at a time. It is fixed, so that
+	// replicas with one file publish the same chunks.
+	partJobs = 4096
 	// maxChunk bounds what a chunk may decompress to.
 	maxChunk = 64 << 20
 )
@@ -76,22 +81,21 @@ func PackTable(table spec.Table, jobs []*spec.Compiled) (PackedTable, error) {
 		return PackedTable{}, err
 	}
 	id := xxhash.Sum64(p.plain.Bytes())
-	p.plain.Reset()
-
-	chunks := [][]byte{nil}
-	for n, i := range byName(jobs) {
-		job := jobs[i]
-		if p.plain.Len() == 0 {
-			head.Starts = append(head.Starts, job.Name)
-		}
-		if err := p.list(job, table.Jobs[i]); err != nil {
-			return PackedTable{}, fmt.Errorf("job %q: %w", job.Name, err)
-		}
-		if p.plain.Len() >= chunkSize || n == len(jobs)-1 {
-			chunks = append(chunks, p.cut())
-		}
+	for _, job := range jobs {
 		id += job.Fingerprint
 	}
+
+	shares := slices.Collect(slices.Chunk(byName(jobs), partJobs))
+	parts := make([]part, len(shares))
+	parallel.Each(len(parts), 1, func(i int) { parts[i] = packPart(shares[i], table.Jobs, jobs) })
+	chunks := [][]byte{nil}
+	for _, part := range parts {
+		if part.err != nil {
+			return PackedTable{}, part.err
+		}
+		head.Starts, chunks = append(head.Starts, part.starts...), append(chunks, part.chunks...)
+	}
+	p.plain.Reset()
 	_ = p.values.Encode(head) // as above, with some names
 	chunks[0] = p.cut()
 
@@ -127,14 +131,33 @@ func newPacker() *packer {
 	return p
 }
 
-// list adds a job as it was written, which is far shorter than with its defaults.
-func (p *packer) list(job *spec.Compiled, written spec.Job) error {
-	written.Args = nil
-	encoded, err := written.MarshalJSON()
-	if err != nil {
-		return err
+// A part is the chunks of some jobs that are next to each other by name.
+type part struct {
+	starts []string
+	chunks [][]byte
+	err    error
+}
+
+// packPart lists the jobs at some positions as they were written, which is far
+// shorter than with their defaults.
+func packPart(positions []int, written []spec.Job, jobs []*spec.Compiled) (packed part) {
+	p := newPacker()
+	for n, i := range positions {
+		job, bare := jobs[i], written[i]
+		if p.plain.Len() == 0 {
+			packed.starts = append(packed.starts, job.Name)
+		}
+		bare.Args = nil
+		encoded, err := bare.MarshalJSON()
+		if err != nil {
+			return part{err: fmt.Errorf("job %q: %w", job.Name, err)}
+		}
+		_ = p.values.Encode(Listing{job.Name, job.Fingerprint, job.Timing, encoded}) // that is JSON
+		if p.plain.Len() >= chunkSize || n == len(positions)-1 {
+			packed.chunks = append(packed.chunks, p.cut())
+		}
 	}
-	return p.values.Encode(Listing{job.Name, job.Fingerprint, job.Timing, encoded})
+	return packed
 }
 
 func (p *packer) cut() []byte {
@@ -165,6 +188,7 @@ func (s *Store) ReadTable(ctx context.Context, ref TableRef) (Table, error) {
 		return Table{}, err
 	}
 	table := chunks[0]
+	table.Jobs = slices.Grow(table.Jobs, min(max(ref.Jobs, 0), spec.MaxJobs))
 	for _, chunk := range chunks[1:] {
 		table.Jobs = append(table.Jobs, chunk.Jobs...)
 	}
@@ -207,11 +231,10 @@ func (s *Store) ReadChunks(ctx context.Context, ref TableRef, chunks []int) ([]T
 	if err != nil {
 		return nil, err
 	}
-	read := make([]Table, len(chunks))
-	for i, entry := range entries {
-		if err := read[i].decodeChunk(entry.Record, chunks[i] == 0); err != nil {
-			return nil, fmt.Errorf("table %s: %w", ref.ID, err)
-		}
+	read, errs := make([]Table, len(chunks)), make([]error, len(chunks))
+	parallel.Each(len(chunks), 2, func(i int) { errs[i] = read[i].decodeChunk(entries[i].Record, chunks[i] == 0) })
+	if err := cmp.Or(errs...); err != nil {
+		return nil, fmt.Errorf("table %s: %w", ref.ID, err)
 	}
 	return read, nil
 }
