@@ -265,8 +265,6 @@ func (c *Client) survey(ctx context.Context) (*cluster, []subject, error) {
 		return nil, nil, storeError(err)
 	}
 	subjects := make([]subject, len(defs))
-	for i, name := range names {
-		subjects[i] = k.subject(defs[name], entries[name], now)
-	}
+	parallel.Each(len(names), 256, func(i int) { subjects[i] = k.subject(defs[names[i]], entries[names[i]], now) })
 	return k, subjects, nil
 }

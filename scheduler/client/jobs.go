@@ -26,16 +26,17 @@ func (c *Client) Jobs(ctx context.Context, query JobQuery) (JobPage, error) {
 	}
 	type pick struct {
 		*subject
-		key int64
+		key    int64
+		byName int
 	}
 	var picks []pick
 	query.Search = strings.ToLower(query.Search)
 	for i := range subjects {
 		if s := &subjects[i]; query.matches(s) {
-			picks = append(picks, pick{s, query.Sort.key(s)})
+			picks = append(picks, pick{s, query.Sort.key(s), i})
 		}
 	}
-	order.By(picks, func(a, b pick) int { return cmp.Or(cmp.Compare(a.key, b.key), strings.Compare(a.def.name, b.def.name)) })
+	order.By(picks, func(a, b pick) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.byName, b.byName)) })
 	if query.Reverse {
 		slices.Reverse(picks)
 	}

@@ -63,6 +63,8 @@ type subject struct {
 	now     state.Time
 	able    []*state.Member
 	state   State
+	// gapTo is the first firing after gapFrom, if it is set.
+	gapFrom, gapTo state.Time
 }
 
 func (k *cluster) subject(def *definition, entry driver.Entry, now state.Time) subject {
@@ -118,8 +120,12 @@ func (s *subject) watermark() state.Time {
 	return max(s.record.Watermark, s.def.since)
 }
 
+// firingAfter remembers its last answer, which a list needs several times for each job.
 func (s *subject) firingAfter(t state.Time) state.Time {
-	return state.TimeOf(s.def.job.Timetable.Next(t.Time()))
+	if s.gapTo == 0 || t < s.gapFrom || t >= s.gapTo {
+		s.gapFrom, s.gapTo = t, state.TimeOf(s.def.job.Timetable.Next(t.Time()))
+	}
+	return s.gapTo
 }
 
 // next is the first firing to come or, if there is none, one that is overdue.
@@ -141,7 +147,10 @@ func (s *subject) lateSince() state.Time {
 	if s.held() || s.paused() {
 		return 0
 	}
-	due := plan.NextDue(s.def.job, s.watermark())
+	due := s.firingAfter(s.watermark())
+	if due < s.now { // jitter cannot make a later one overdue
+		due = plan.DueAt(s.def.job, due)
+	}
 	if retry := s.retry(); retry != nil {
 		due = retry.Ready // until then overlap deals with the firings
 	} else if len(s.record.Pending) > 0 {
