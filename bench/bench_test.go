@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"encoding/xml"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/solocron/solocron/bench/internal/trace"
@@ -65,6 +67,18 @@ func TestScoringCatchesDoubledAndMissedFirings(t *testing.T) {
 			t.Errorf("%s: got %+v, want %d extra, %d missed and p99 %d ms", name, got, test.extra, test.missed, test.p99Millis)
 		}
 	}
+}
+
+func TestALockThatNeverComesFailsItsRound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		never := make(chan error)
+		defer close(never)
+		stuck, b := func(context.Context, string, func()) error { return <-never }, new(bench)
+		b.attempt("a round", func(tb testing.TB) { lockScenario{}.play(tb, "stuck", []locker{stuck}, time.Second) })
+		if !b.failed {
+			t.Error("the round counted")
+		}
+	})
 }
 
 func TestRepeatsDoNotHideAFault(t *testing.T) {

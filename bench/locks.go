@@ -42,6 +42,10 @@ type round struct {
 
 const roundsPerRepeat = 3
 
+// patience is how long after its end a round is given up. A deadline on the
+// context would change what is measured.
+const patience = 10 * time.Second
+
 func (b *bench) locks(scenarios []lockScenario) {
 	length := b.window / 5
 	b.table(fmt.Sprintf("Lock and unlock. The libraries take turns, for %d rounds of %s each, so no wait is much longer than that. "+
@@ -114,8 +118,15 @@ func (s lockScenario) play(tb testing.TB, prefix string, clients []locker, lengt
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
-		tb.Fatalf("%s: %v", prefix, err)
+	ended := make(chan error, 1)
+	go func() { ended <- group.Wait() }()
+	select {
+	case err := <-ended:
+		if err != nil {
+			tb.Fatalf("%s: %v", prefix, err)
+		}
+	case <-time.After(length + patience): // rueidislock waits for ever if it misses a release
+		tb.Fatalf("%s: a client was still waiting %s after the round", prefix, patience)
 	}
 	return round{float64(sum(cycles)) / time.Since(began).Seconds(), slices.Max(waits)}
 }
