@@ -62,6 +62,10 @@ func (d *decoding) mismatch(v *Value, want string) {
 		got = "a list"
 	case Map:
 		got = "a mapping"
+	default:
+		if strings.Contains(v.Written(), ":\u00a0") {
+			got += ", for a no-break space (U+00A0) follows a colon"
+		}
 	}
 	d.failf(v, "is %s; it must be %s", got, want)
 }

@@ -96,6 +96,13 @@ line 12: args: unknown key "region:..."; put a space after the colon`
 	}
 }
 
+func TestANoBreakSpaceThatHidesAKeyIsNamed(t *testing.T) {
+	problems := document.Decoder{}.Decode(parse(t, "ports:\n  http:\u00a080\n"), new(sample))
+	if !strings.Contains(problems.Error(), "ports: is a single value, for a no-break space (U+00A0) follows a colon") {
+		t.Error(problems)
+	}
+}
+
 func TestNumbersAreNeitherOctalNorRounded(t *testing.T) {
 	var got sample
 	if problems := (document.Decoder{}).Decode(parse(t, "count: 010"), &got); problems != nil || got.Count != 10 {
