@@ -74,9 +74,19 @@ func TestALockThatNeverComesFailsItsRound(t *testing.T) {
 		never := make(chan error)
 		defer close(never)
 		stuck, b := func(context.Context, string, func()) error { return <-never }, new(bench)
-		b.attempt("a round", func(tb testing.TB) { lockScenario{}.play(tb, "stuck", []locker{stuck}, time.Second) })
+		b.attempt("a round", func(tb testing.TB) { lockScenario{}.play(tb, ourLocks, []locker{stuck}, time.Second) })
 		if !b.failed {
 			t.Error("the round counted")
+		}
+	})
+}
+
+func TestARivalsStalledWaiterDoesNotLowerItsRate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		busy := func(_ context.Context, _ string, hold func()) error { hold(); return nil }
+		stalled := func(ctx context.Context, _ string, _ func()) error { <-ctx.Done(); return ctx.Err() }
+		if got := (lockScenario{contended: true}).play(t, rueidisLocks, []locker{busy, stalled}, time.Second); got.perSecond != 1000 {
+			t.Errorf("%v a second, want 1000", got.perSecond)
 		}
 	})
 }

@@ -32,6 +32,9 @@ type library struct {
 	connect func(testing.TB, store) locker
 }
 
+// stalls reports whether a waiter can miss a release, and then wait for ever.
+func (l library) stalls() bool { return l.name == rueidisLocks.name }
+
 // The rivals are set up to do well: a connection for each goroutine, and a
 // retry after 5 ms where they poll.
 const (

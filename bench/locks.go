@@ -74,12 +74,12 @@ func (s lockScenario) takeTurns(tb testing.TB, libraries []library, turns int, l
 		for own := 1; s.contended && own < s.goroutines; own++ {
 			clients[i][own] = library.connect(tb, store)
 		}
-		s.play(tb, library.name, clients[i], length/10) // to connect, and load scripts
+		s.play(tb, library, clients[i], length/10) // to connect, and load scripts
 	}
 	for range turns {
 		for i, library := range libraries {
 			runtime.GC() // of the last library's garbage
-			rounds[i] = append(rounds[i], s.play(tb, library.name, clients[i], length))
+			rounds[i] = append(rounds[i], s.play(tb, library, clients[i], length))
 		}
 	}
 	for _, own := range rounds {
@@ -92,30 +92,41 @@ func (s lockScenario) takeTurns(tb testing.TB, libraries []library, turns int, l
 }
 
 // play has a goroutine for each client lock and unlock in a loop.
-func (s lockScenario) play(tb testing.TB, prefix string, clients []locker, length time.Duration) round {
-	cycles, waits, began := make([]int, len(clients)), make([]time.Duration, len(clients)), time.Now()
+func (s lockScenario) play(tb testing.TB, library library, clients []locker, length time.Duration) round {
+	cycles, waits, ends := make([]int, len(clients)), make([]time.Duration, len(clients)), make([]time.Duration, len(clients))
+	prefix, began := library.name, time.Now()
+	// A stalled waiter is called off, and does not count against its library.
+	mayStall := s.contended && library.stalls()
 	var group errgroup.Group
 	for i, cycle := range clients {
-		group.Go(func() (err error) {
+		group.Go(func() error {
 			name, holdFor := fmt.Sprint(prefix, "-", i), time.Duration(0)
 			if s.contended {
 				name, holdFor = prefix, time.Millisecond
 			}
 			ctx := context.Background()
-			if s.cancellable {
+			if s.cancellable || mayStall {
 				var cancel context.CancelFunc
 				ctx, cancel = context.WithCancel(ctx)
 				defer cancel()
+				if mayStall {
+					defer time.AfterFunc(length+time.Second, cancel).Stop()
+				}
 			}
 			var asked time.Time
 			hold := func() {
 				cycles[i], waits[i] = cycles[i]+1, max(waits[i], time.Since(asked))
 				time.Sleep(holdFor)
 			}
-			for asked = time.Now(); err == nil && asked.Sub(began) < length; asked = time.Now() {
-				err = cycle(ctx, name, hold)
+			for asked = time.Now(); ends[i] < length; ends[i] = asked.Sub(began) {
+				if err := cycle(ctx, name, hold); err != nil && ctx.Err() != nil {
+					return nil
+				} else if err != nil {
+					return err
+				}
+				asked = time.Now()
 			}
-			return err
+			return nil
 		})
 	}
 	ended := make(chan error, 1)
@@ -125,8 +136,8 @@ func (s lockScenario) play(tb testing.TB, prefix string, clients []locker, lengt
 		if err != nil {
 			tb.Fatalf("%s: %v", prefix, err)
 		}
-	case <-time.After(length + patience): // rueidislock waits for ever if it misses a release
+	case <-time.After(length + patience):
 		tb.Fatalf("%s: a client was still waiting %s after the round", prefix, patience)
 	}
-	return round{float64(sum(cycles)) / time.Since(began).Seconds(), slices.Max(waits)}
+	return round{float64(sum(cycles)) / slices.Max(ends).Seconds(), slices.Max(waits)}
 }
