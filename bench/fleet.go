@@ -169,12 +169,17 @@ func (f *fleet) costOf(period time.Duration) cost {
 	return cost{f.servers.cpu(f.tb) - store, f.replicas.cpu(f.tb) - replicas}
 }
 
-// awaitQuiet waits until the work that follows a start or a reload is done.
-func (f *fleet) awaitQuiet() {
-	const glance = 500 * time.Millisecond
+const glance = 500 * time.Millisecond
+
+// awaitQuiet waits until the jobs of a start or a reload have been taken up.
+func (f *fleet) awaitQuiet() { f.awaitQuietFor(glance) }
+
+func (f *fleet) awaitQuietFor(length time.Duration) {
 	testserver.Await(f.tb, "the fleet to go quiet", func() error {
-		if spent := f.costOf(glance); spent.store+spent.replicas > glance/10 {
-			return fmt.Errorf("it used %+v in %s", spent, glance)
+		for range length / glance {
+			if spent := f.costOf(glance); spent.store+spent.replicas > glance/10 {
+				return fmt.Errorf("it used %+v in %s", spent, glance)
+			}
 		}
 		return nil
 	})

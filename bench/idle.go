@@ -39,7 +39,8 @@ func notDue(job int) string {
 
 func (b *bench) idle(scenarios []idleScenario) {
 	b.table("Jobs that are not due. Start and reload are one replica's, until it runs a job that came with the file. "+
-		"CPU is of one core, with three replicas, over twice the window.",
+		"CPU is of one core, with three replicas, over twice the window. "+
+		"It takes --window 150s to count the work that comes round only every few minutes.",
 		"Scenario", "Validate ms", "Start ms", "Reload ms", "CPU % per replica", "Store CPU %", "RSS MiB", "RSS MiB after reloads")
 	for _, s := range scenarios {
 		results := repeat(b, s.title, func(tb testing.TB) idleResult { return b.rest(tb, s) })
@@ -73,7 +74,7 @@ func (b *bench) rest(tb testing.TB, s idleScenario) (r idleResult) {
 	f.configure(s.sections, jobs)
 	reload()
 	f.startSolocron(replicas - 1)
-	f.awaitQuiet()
+	f.awaitQuietFor(4 * time.Second) // within which a replica gives back, once, the memory that loading took
 	seconds := 2 * b.window / time.Second
 	spent := f.costOf(2 * b.window)
 	r.cost = cost{spent.store / seconds, spent.replicas / seconds / replicas}
