@@ -96,7 +96,7 @@ func (c *Client) look(ctx context.Context, jobs ...string) (*cluster, error) {
 	case len(c.local().jobs)+len(c.local().pools) > 0:
 		k.ahead = append([]*table{c.local()}, published...)
 	default:
-		k.ahead = append(published, c.local())
+		k.ahead = slices.Concat(published, []*table{c.local()})
 	}
 	if len(k.ahead) > 0 {
 		k.newest = k.ahead[0].rules
