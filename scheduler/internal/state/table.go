@@ -51,7 +51,7 @@ type TableRef struct {
 type Table struct {
 	Calendars map[string]schedule.CalendarSpec `json:"calendars,omitempty"`
 	Pools     map[string]spec.Pool             `json:"pools,omitempty"`
-	// Starts has the first name in each chunk after the head. Without it the jobs are in no order.
+	// Starts has the first name in each chunk after the head.
 	Starts []string  `json:"starts,omitempty"`
 	Jobs   []Listing `json:"-"`
 }
@@ -207,7 +207,7 @@ func (s *Store) ReadTableHead(ctx context.Context, ref TableRef) (Table, error) 
 // ChunksWith returns the chunks of the table with this head in which the named
 // jobs would be, and the head itself. No names stand for all.
 func (t *Table) ChunksWith(ref TableRef, names []string) (chunks []int) {
-	if len(names) == 0 || len(t.Starts) != ref.Chunks-1 {
+	if len(names) == 0 {
 		for chunk := range ref.Chunks {
 			chunks = append(chunks, chunk)
 		}
