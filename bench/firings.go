@@ -140,7 +140,7 @@ func (b *bench) contest(s firingScenario) map[string]score {
 
 // climb raises the load in steps until solocron falls behind, and says where that was.
 func (b *bench) climb(s firingScenario) (verdict string) {
-	const step, mostJobs = 25_000, 250_000
+	const step, mostJobs = 10_000, 250_000
 	verdict = fmt.Sprintf("\nThe ceiling is below %s firings a second.\n", count(s.load.Jobs+step))
 	for s.load.Jobs += step; s.load.Jobs <= mostJobs; s.load.Jobs += step {
 		s.title = count(s.load.Jobs) + " a second"
