@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/solocron/solocron/scheduler"
+	"github.com/solocron/solocron/scheduler/schedule"
 	"github.com/solocron/solocron/scheduler/spec"
 )
 
@@ -133,5 +135,45 @@ func TestAJobPausedInTheFileStartsFromItsUnpausing(t *testing.T) {
 		w.reload(a, job("j", everySecond))
 		w.pass(time.Second)
 		w.wantHistory("j", "1s succeeded, 12s succeeded")
+	})
+}
+
+func TestAReloadChangesTheCalendarsOfFileJobsAndDynamicJobs(t *testing.T) {
+	simulate(t, func(w *world) {
+		listed, dynamic := job("listed", everySecond), job("dynamic", everySecond)
+		listed.Exclude, dynamic.Exclude = []string{"off"}, []string{"off"}
+		offOn := func(date string) spec.Table {
+			return spec.Table{Jobs: []spec.Job{listed}, Calendars: map[string]schedule.CalendarSpec{"off": {Dates: []string{date}}}}
+		}
+		a := w.startWith(scheduler.Options{ID: "a", Table: offOn("2000-01-02"), DynamicHandlers: []string{"work"}})
+		w.define(dynamic)
+		w.pass(2 * time.Second)
+		if err := a.Reload(offOn("2000-01-01")); err != nil {
+			w.Fatal(err)
+		}
+		w.pass(3 * time.Second)
+		w.wantRuns("listed", 1, 2)
+		w.wantRuns("dynamic", 1, 2)
+	})
+}
+
+func TestIdleJobsAreReadAgainAFewAtATime(t *testing.T) {
+	simulate(t, func(w *world) {
+		table := manyJobs(300)
+		for i := range table {
+			table[i].Schedule[0] = "@yearly"
+		}
+		a := w.start("a", table...)
+		w.pass(time.Second)
+		var total, most int64
+		a.link.ops.Store(0)
+		for range 30 {
+			w.pass(10 * time.Second)
+			read := a.link.ops.Swap(0)
+			total, most = total+read, max(most, read)
+		}
+		if total != 300 || most > 30 {
+			t.Errorf("%d reads in five minutes, up to %d together", total, most)
+		}
 	})
 }

@@ -16,6 +16,7 @@ type Scheduler struct {
 	loop      *loop
 	ran       atomic.Bool
 	reloading sync.Mutex
+	loaded    map[string]*definition // by the last good Reload
 }
 
 // New checks the options and the table, and binds each job to its handler. It
@@ -79,7 +80,7 @@ func (s *Scheduler) Reload(jobs spec.Table) error {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	l := s.loop
-	table, err := compileTable(jobs, l.Handlers)
+	table, err := compileTable(jobs, l.Handlers, s.loaded)
 	if err == nil {
 		err = table.fits(time.Duration(l.minLease.Load()))
 	}
@@ -87,6 +88,7 @@ func (s *Scheduler) Reload(jobs spec.Table) error {
 		s.ReloadFailed(err)
 		return err
 	}
+	s.loaded = table.jobs
 	l.inbox.post(func() { l.useTable(table) })
 	return nil
 }

@@ -121,8 +121,11 @@ func (l *loop) rest(j *job, wake state.Time, blocked bool) {
 	j.stale = j.rank > 0 && !blocked
 	wake = j.look(wake)
 	if limit := l.now.Add(rereadEvery); wake == 0 || wake > limit {
-		const bucket = 10_000 // ms; idle jobs are read together
-		wake, j.stale = limit-limit%bucket, !blocked
+		// Idle jobs are read in groups, each at its own point of the period. All at
+		// once, a large table would hold up the jobs that are due.
+		const groups, period = 30, state.Time(rereadEvery / time.Millisecond)
+		point := state.Time(j.def.Fingerprint%groups) * (period / groups)
+		wake, j.stale = limit-(limit-point)%period, !blocked
 	}
 	l.agenda.add(j, state.Sooner(wake, j.slotExpiry))
 }

@@ -51,7 +51,9 @@ type table struct {
 	index    roster.Index
 }
 
-func compileTable(source spec.Table, handlers *jobs.Registry) (*table, error) {
+// compileTable keeps the last table's jobs that are unchanged. The new ones lie
+// among the garbage of reading the file, whose pages they would keep in use.
+func compileTable(source spec.Table, handlers *jobs.Registry, last map[string]*definition) (*table, error) {
 	compiled, err := source.Compile()
 	if err != nil {
 		return nil, err
@@ -59,10 +61,15 @@ func compileTable(source spec.Table, handlers *jobs.Registry) (*table, error) {
 	t := &table{jobs: make(map[string]*definition, len(compiled)), pools: source.Pools, index: make(roster.Index, len(compiled))}
 	var mistakes []error
 	for _, job := range compiled {
-		if t.jobs[job.Name], err = define(job, handlers); err != nil {
+		def, err := define(job, handlers)
+		if err != nil {
 			mistakes = append(mistakes, err)
 		}
-		t.index.Add(job.Name, job.Fingerprint, job.Timing)
+		if old := last[job.Name]; old != nil && old.Fingerprint == job.Fingerprint {
+			def.Compiled = old.Compiled
+		}
+		t.jobs[def.Name] = def
+		t.index.Add(def.Name, def.Fingerprint, def.Timing)
 	}
 	if len(mistakes) > 0 {
 		return nil, errors.Join(mistakes...)
@@ -97,7 +104,9 @@ func (l *loop) useTable(t *table) {
 		l.redefine(name)
 	}
 	for name := range l.dynamic { // their calendars and pools come from the table
-		l.redefine(name)
+		if j := l.jobs[name]; j == nil || j.removed || !j.def.dynamic() || len(j.def.Exclude) > 0 || j.def.Pool != "" {
+			l.redefine(name)
+		}
 	}
 }
 
