@@ -78,7 +78,11 @@ func (h *history) contend(id int, backend driver.Backend, random *rand.Rand) {
 			time.Sleep(time.Duration(random.Int64N(int64(pause))))
 			continue
 		}
-		if h.grants.Add(1) == fewestGrants/2 {
+		switch h.grants.Add(1) { // what must not be left to chance
+		case 1:
+			time.Sleep(time.Microsecond) // calls that touch count as concurrent
+			h.deliver(backend, h.acquire(holder).lease(h.short))
+		case fewestGrants / 2:
 			time.Sleep(h.short + h.short/2) // a holder that stalls past its lease, and then carries on
 		}
 		renewal := h.renew(holder).lease(h.short)
