@@ -22,7 +22,7 @@ const (
 
 var (
 	errTooSlow = errors.New("the nodes took longer to answer than the lease lasts")
-	errPartial = errors.New("the write reached only some of the nodes")
+	errPartial = errors.New("the change reached only some of the nodes")
 )
 
 // Apply implements [driver.Backend].
@@ -55,10 +55,16 @@ type operation struct {
 
 	tries int
 	lead  time.Duration // given to its ballots once it has been outbid
-	begun bool          // some node has stored its write
+	begun bool          // some node has stored its write, or its release
 }
 
 func unknown(err error) driver.Result { return driver.Result{Err: err} }
+
+// leavesMark reports whether others can build on a part of the operation, which
+// then cannot be called refused.
+func (o *operation) leavesMark() bool {
+	return o.op.Write != driver.NoWrite || o.op.Kind == driver.Release
+}
 
 func (o *operation) run() driver.Result {
 	if !o.op.Epoch.IsZero() {
@@ -143,7 +149,7 @@ func (o *operation) store(d decision, s *state, ballot int64) driver.Result {
 	}
 	p := o.ask(r)
 	if p.err != nil || !p.carried() {
-		o.begun = o.begun || o.op.Write != driver.NoWrite && p.count(shard.Outbid) < len(p.votes)
+		o.begun = o.begun || o.leavesMark() && p.count(shard.Outbid) < len(p.votes)
 		return unknown(cmp.Or(p.err, errAgain))
 	}
 	if r.marks && d.lease != keepLock {

@@ -151,6 +151,19 @@ func TestALeaseThatOnlyAMinorityStillHasCannotWrite(t *testing.T) {
 	wantRecord(p, "first")
 }
 
+// Its other copy, or its own first round, may be what let the next holder in.
+func TestAReleaseThatFreedANodeIsNotRefusedOutright(t *testing.T) {
+	nodes, p := startThree(t)
+	p.Is(driver.Applied, acquire("a"))
+	others := reaching(t, nodes, 1, 2)
+	others.Is(driver.Applied, release("a"))
+	others.Is(driver.Applied, acquire("b"))
+	if result := p.Once(release("a")); result.Answer != driver.Unknown {
+		t.Errorf("the release was answered %+v", result)
+	}
+	p.Is(driver.Refused, release("a"))
+}
+
 func TestRepeatedRenewalsKeepNoMinorityLockAlive(t *testing.T) {
 	nodes, _ := startThree(t)
 	reaching(t, nodes, 0, 1).Is(driver.Applied, acquire("a"))

@@ -119,7 +119,7 @@ func (o *operation) advance() driver.Result {
 	mutex := session{script: func() func(int) bool {
 		p = o.ask(r)
 		for _, v := range p.votes {
-			if v.head != nil && v.code == shard.Applied && op.Write != driver.NoWrite {
+			if v.head != nil && v.code == shard.Applied && o.leavesMark() {
 				ballot, o.begun = max(ballot, v.ballot), o.begun || v.fresh
 			}
 		}
