@@ -46,6 +46,7 @@ func (l *loop) planAhead() {
 	}
 	now := l.now
 	var later []*job
+	prefetch(l.agenda.buckets[at])
 	l.now, l.ahead.at, l.ahead.planning = at, at, true
 	l.agenda.wakeDue(at, func(j *job) {
 		if j.claimsOnCache() && len(l.requests[j.def.Name]) == 0 {

@@ -184,6 +184,7 @@ func (l *loop) touch(j *job) {
 }
 
 func (l *loop) stepTouched() {
+	prefetch(l.touched)
 	for i := 0; i < len(l.touched); i++ { // a step may touch more
 		j := l.touched[i]
 		j.queued = false

@@ -99,6 +99,7 @@ func (l *loop) answered(b *batch, results []driver.Result, sent time.Time) {
 		l.claiming -= b.claims
 		l.outcomes.yieldTo(b.claims)
 	}
+	prefetch(b.jobs)
 	var failure error
 	for i, j := range b.jobs {
 		result := &results[i]
