@@ -362,6 +362,8 @@ type link struct {
 	loseReply atomic.Int32
 	// ops counts the operations on jobs, and trips the calls that carried them.
 	ops, trips atomic.Int64
+	// delay is how long those calls take to reach the store.
+	delay atomic.Int64
 }
 
 var errCut = errors.New("the link is cut")
@@ -370,13 +372,15 @@ func (l *link) Apply(ctx context.Context, ops []driver.Op) []driver.Result {
 	if l.cut.Load() {
 		return driver.Failed(len(ops), errCut)
 	}
+	if !strings.HasSuffix(ops[0].Key.Space, "/jobs") {
+		return l.Store.Apply(ctx, ops)
+	}
+	l.ops.Add(int64(len(ops)))
+	l.trips.Add(1)
+	time.Sleep(time.Duration(l.delay.Load()))
 	results := l.Store.Apply(ctx, ops)
-	if strings.HasSuffix(ops[0].Key.Space, "/jobs") {
-		l.ops.Add(int64(len(ops)))
-		l.trips.Add(1)
-		if ops[0].Write != driver.NoWrite && l.loseReply.CompareAndSwap(int32(ops[0].Kind), 0) {
-			return driver.Failed(len(ops), errCut)
-		}
+	if ops[0].Write != driver.NoWrite && l.loseReply.CompareAndSwap(int32(ops[0].Kind), 0) {
+		return driver.Failed(len(ops), errCut)
 	}
 	return results
 }

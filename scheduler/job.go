@@ -51,8 +51,8 @@ type job struct {
 	// touched says that something happened during the call.
 	touched bool
 
-	wake           state.Time
-	queued, parked bool
+	wake                      state.Time
+	queued, parked, postponed bool
 	admission
 }
 

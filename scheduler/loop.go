@@ -46,14 +46,15 @@ type loop struct {
 	dynamic       map[string]*state.Definition
 	jobs          map[string]*job
 	// departed are the jobs that a reload removed, kept in case the store forgets their last runs.
-	departed map[string]*job
-	agenda   agenda
-	touched  []*job // to step now
-	parked   []*job // to step after the next poll
-	health   Health
-	desk     desk
-	ahead    forecast
-	outcomes outcomes
+	departed  map[string]*job
+	agenda    agenda
+	touched   []*job // to step now
+	parked    []*job // to step after the next poll
+	postponed []*job // to step once the replica is not swamped
+	health    Health
+	desk      desk
+	ahead     forecast
+	outcomes  outcomes
 	cluster
 	traffic
 	capacity
@@ -146,6 +147,7 @@ func (l *loop) work() {
 	l.agenda.wakeDue(l.now, l.touch)
 	l.stepTouched()
 	l.recordOutcomes()
+	l.resumePostponed()
 	l.admit()
 	l.fetchSlots()
 	l.flush()

@@ -39,6 +39,8 @@ func (l *loop) step(j *job) {
 	case !j.follows:
 	case !l.health.Claiming:
 		l.park(j)
+	case j.stale && j.rank > 0 && l.swamped():
+		l.postpone(j)
 	case j.stale:
 		l.read(j)
 	default:

@@ -158,6 +158,9 @@ func (l *loop) applied(j *job, w *write, claimed driver.Version, sent time.Time)
 		for _, run := range w.active[len(w.active)-w.starts:] {
 			l.begin(j, w, run, stale)
 		}
+		if w.wake != 0 && w.wake <= l.now { // it started late; if it is quick, its release can deal with the next firing too
+			w.wake = l.now.Add(shortYield)
+		}
 	}
 	if l.rest(j, w.wake, w.blocked); j.touched || j.removed || w.wake != 0 && w.wake <= l.now || j.hold != nil && j.hold.lost() {
 		j.stale = false
