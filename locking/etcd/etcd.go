@@ -53,7 +53,7 @@ func New(client *clientv3.Client, opts ...Option) *Backend {
 		opt(b)
 	}
 	b.store = newStoreTracker(client, b.keys, &b.leases)
-	b.work, b.renewals = batch.New(maxOps, b.run), batch.New(maxOps, b.run)
+	b.work, b.renewals = batch.New(maxOps, 2, b.run), batch.New(maxOps, 2, b.run)
 	return b
 }
 

@@ -42,7 +42,8 @@ func New(client redis.UniversalClient, opts ...Option) *Backend {
 	for _, opt := range opts {
 		opt(&b.options)
 	}
-	config := shard.Config{Client: client, Lua: applyLua, AllowEviction: b.options.allowEviction}
+	const senders = 2 // one batch in Redis, and one on its way there or back
+	config := shard.Config{Client: client, Lua: applyLua, Senders: senders, AllowEviction: b.options.allowEviction}
 	tags := []string{"0"}
 	if asCluster(client) != nil {
 		tags = clusterTags

@@ -71,7 +71,8 @@ func (o Options) New(clients ...redis.UniversalClient) *Backend {
 			b.refusal = fmt.Errorf("%w: %s is given twice; RedLock needs independent servers", driver.ErrUnsafe, n.name)
 		}
 		b.refusal = cmp.Or(b.refusal, shard.Usable(client))
-		n.Shard = shard.New(shard.Config{Client: client, Tag: "redlock", Lua: nodeLua, AllowEviction: o.AllowEviction, Swept: b.collect})
+		const senders = 1 // the nodes already work side by side, and more would only make the batches smaller
+		n.Shard = shard.New(shard.Config{Client: client, Tag: "redlock", Lua: nodeLua, Senders: senders, AllowEviction: o.AllowEviction, Swept: b.collect})
 		b.nodes = append(b.nodes, n)
 	}
 	return b

@@ -21,13 +21,12 @@ const (
 	// A batch that is worth a round trip of its own does not wait for the last, so
 	// that the callers and the store work at the same time.
 	fullEnough = 20
-	maxSenders = 2
 )
 
 // A Group sends requests of type Q in batches and hands back replies of type R.
 type Group[Q, R any] struct {
-	send  func([]Q) []R
-	limit int
+	send              func([]Q) []R
+	limit, maxSenders int
 	// replies has channels that are empty and that no sender holds.
 	replies sync.Pool
 
@@ -53,10 +52,10 @@ type call[Q, R any] struct {
 }
 
 // New returns a Group that passes send at most limit requests at a time. Send
-// returns one reply for each, in order. It may be called concurrently, and must
-// give up by itself on a store that hangs.
-func New[Q, R any](limit int, send func([]Q) []R) *Group[Q, R] {
-	return &Group[Q, R]{send: send, limit: limit, replies: sync.Pool{New: func() any { return make(chan []R, 1) }}}
+// returns one reply for each, in order, and must give up by itself on a store that
+// hangs. Up to senders goroutines call it at once, and more if those are slow.
+func New[Q, R any](limit, senders int, send func([]Q) []R) *Group[Q, R] {
+	return &Group[Q, R]{send: send, limit: limit, maxSenders: senders, replies: sync.Pool{New: func() any { return make(chan []R, 1) }}}
 }
 
 // Do returns the replies to requests, or the error of ctx as soon as it ends.
@@ -130,7 +129,7 @@ func (g *Group[Q, R]) submit(c call[Q, R]) {
 }
 
 func (g *Group[Q, R]) worthSending() bool {
-	return len(g.queue) > 0 && g.senders == 0 || g.queued >= fullEnough && g.senders < maxSenders
+	return len(g.queue) > 0 && g.senders == 0 || g.queued >= fullEnough && g.senders < g.maxSenders
 }
 
 // growStack makes room for a client library's frames in one step, while a new

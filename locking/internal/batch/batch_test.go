@@ -12,6 +12,8 @@ import (
 	"github.com/solocron/solocron/locking/internal/batch"
 )
 
+const senders = 3
+
 // A store echoes requests after as many milliseconds as the first of them says.
 type store struct {
 	mu      sync.Mutex
@@ -30,7 +32,7 @@ func (s *store) send(requests []int) []int {
 func run(t *testing.T, limit int, want [][]int, test func(*testing.T, *batch.Group[int, int])) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &store{}
-		test(t, batch.New(limit, s.send))
+		test(t, batch.New(limit, senders, s.send))
 		time.Sleep(time.Hour)
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -96,10 +98,10 @@ func TestARoundTripThatHangsIsOvertaken(t *testing.T) {
 func full(takes int) []int { return slices.Repeat([]int{takes}, batch.FullEnough) }
 
 func TestAFullBatchDoesNotWaitWhileFewAreUnderWay(t *testing.T) {
-	want := append(slices.Repeat([][]int{full(10)}, batch.MaxSenders), full(1))
+	want := append(slices.Repeat([][]int{full(10)}, senders), full(1))
 	run(t, 100, want, func(t *testing.T, g *batch.Group[int, int]) {
 		began := time.Now()
-		for range batch.MaxSenders {
+		for range senders {
 			go func() {
 				if _, err := g.Do(t.Context(), full(10)); err != nil || time.Since(began) != 10*time.Millisecond {
 					t.Errorf("a full batch got %v after %v", err, time.Since(began))

@@ -1,3 +1,3 @@
 package batch
 
-const FullEnough, MaxSenders = fullEnough, maxSenders
+const FullEnough = fullEnough

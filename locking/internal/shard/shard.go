@@ -45,6 +45,8 @@ type Config struct {
 	Tag string
 	// Lua carries out the commands. It runs between begin.lua and finish.lua.
 	Lua string
+	// Senders is how many full batches may be on their way at once.
+	Senders int
 	// AllowEviction grants locks on a server that may evict them.
 	AllowEviction bool
 	// Judge, if set, has the last word on claims.
@@ -112,7 +114,7 @@ func New(config Config) *Shard {
 	digest := sha1.Sum([]byte(s.source))
 	s.digest = hex.EncodeToString(digest[:])
 
-	s.work, s.renewals = batch.New(maxWork, s.send), batch.New(maxRenewals, s.send)
+	s.work, s.renewals = batch.New(maxWork, s.Senders, s.send), batch.New(maxRenewals, s.Senders, s.send)
 	return s
 }
 
