@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/solocron/solocron/internal/document"
 	"github.com/solocron/solocron/internal/duration"
 	"github.com/solocron/solocron/jobs"
@@ -44,11 +46,11 @@ func (a HTTPArgs) Validate() error {
 	if u, err := url.Parse(a.URL); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		errs = append(errs, jobs.InvalidArg("url", "is missing or not a web address; write it as in https://host/path"))
 	}
-	if a.Method != "" && !isToken(a.Method) {
+	if a.Method != "" && !httpguts.ValidHeaderFieldName(a.Method) { // both are HTTP tokens
 		errs = append(errs, jobs.InvalidArg("method", "%q is not a method; use one such as GET or POST", a.Method))
 	}
 	for name, value := range a.Headers {
-		if !isToken(name) || strings.ContainsFunc(value, isControl) {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			before, _, _ := strings.Cut(name, ":")
 			errs = append(errs, jobs.InvalidArg("headers", "%s cannot be sent; write Name: value, with no blank in the name and no line break in the value", document.Quote(before)))
 		}
@@ -147,13 +149,3 @@ func withoutAddress(ctx context.Context, err error) error {
 	}
 	return err
 }
-
-// isToken reports whether text can be a method, or a header's name.
-func isToken(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
-}
-
-// isControl reports whether a header's value cannot hold r.
-func isControl(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }
