@@ -49,11 +49,7 @@ func (l *loop) commit(j *job, decision *plan.Decision, record []byte) {
 		wake: decision.Wake, blocked: decision.Blocked,
 		op: driver.Op{Key: l.store.JobKey(j.def.Name), Version: j.entry.Version, Write: driver.Replace, Record: record, Keep: l.HistoryRuns},
 	}
-	for i := range w.notes {
-		if w.notes[i].Log {
-			w.op.Append = append(w.op.Append, w.notes[i].Line())
-		}
-	}
+	w.op.Append = decision.Lines()
 	switch h := j.hold; {
 	case h == nil:
 		w.op.Kind, w.op.Match, w.op.Holder, w.op.Epoch = driver.Acquire, true, l.keeper.NewHolder(), l.epoch

@@ -116,8 +116,7 @@ func (v *vigil) actAlone(ctx context.Context) error {
 func (v *vigil) healed(k *cluster) bool {
 	epoch := state.TimeOf(k.status.Epoch)
 	seemsNew := time.Since(v.began) < state.FirstUse && k.now() < epoch.Add(state.FirstUse)
-	behind := func(m state.Member) bool { return m.Alive() && m.Epoch < epoch }
-	return !k.status.Healing && !seemsNew && !slices.ContainsFunc(k.board.Members, behind)
+	return !k.status.Healing && !seemsNew && !k.board.Restoring(epoch)
 }
 
 // write tries once to apply what was decided in k's epoch. It fails only if no later try can work.

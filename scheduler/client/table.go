@@ -54,9 +54,8 @@ func readPublication(ctx context.Context, store *state.Store, ref state.TableRef
 	if err != nil {
 		return nil, err
 	}
-	p := &publication{ref: ref, head: head, rules: newRules(head.Calendars, head.Pools), chunks: map[int][]*definition{}}
-	p.chunks[0], p.head.Jobs = p.define(head.Jobs), nil
-	return p, nil
+	chunks := map[int][]*definition{0: {}} // the head, which has no jobs
+	return &publication{ref: ref, head: head, rules: newRules(head.Calendars, head.Pools), chunks: chunks}, nil
 }
 
 func (p *publication) define(listings []state.Listing) []*definition {

@@ -111,7 +111,7 @@ func (p *planner) adoptTiming() {
 // Those in doubt are lost, since they may have.
 func (p *planner) dropOverdue(until state.Time, reason string) {
 	overdue := func(run *state.Run) bool { return run.Attempt == 1 && run.Origin <= state.Overlapping }
-	p.dropPending(func(run *state.Run) bool { return overdue(run) && run.Ready <= p.Doubt }, state.Lost, reasonDoubt)
+	p.dropPending(func(run *state.Run) bool { return overdue(run) && p.doubted(run) }, state.Lost, reasonDoubt)
 	p.dropPending(overdue, state.Missed, reason)
 	if p.rec.Next == 0 || p.rec.Next > until || p.rec.Pause.At != 0 {
 		return
@@ -216,8 +216,7 @@ func (p *planner) doubtFirings() {
 	if p.Doubt == 0 || !p.follows() {
 		return
 	}
-	doubted := func(run *state.Run) bool { return run.Ready <= p.Doubt }
-	for _, run := range p.extractPending(doubted) {
+	for _, run := range p.extractPending(p.doubted) {
 		run.Started, run.Replica = 0, ""
 		p.lose(run, p.outcomeOf(run), reasonDoubt)
 	}
@@ -238,6 +237,9 @@ func (p *planner) doubtFirings() {
 		p.lose(run, p.outcomeOf(run), reasonDoubt)
 	}
 }
+
+// doubted reports whether a vanished replica may have started a pending run.
+func (p *planner) doubted(run *state.Run) bool { return run.Ready <= p.Doubt }
 
 const reasonDoubt = "the store lost data, and a replica that did not come back may have run it"
 

@@ -26,7 +26,7 @@ func Close(in *Input, removal Removal) Decision {
 	p.rec.Active = nil
 	p.closeRow()
 	p.dropOverdue(removal.At, removal.Reason)
-	p.dropPending(func(run *state.Run) bool { return run.Ready <= p.Doubt }, state.Lost, joinReasons(reasonDoubt, reasonGone))
+	p.dropPending(p.doubted, state.Lost, joinReasons(reasonDoubt, reasonGone))
 	p.dropPending(func(*state.Run) bool { return true }, state.Missed, removal.Reason)
 	p.endBackfill(removal.Reason)
 	p.rec.Next = 0
@@ -37,11 +37,16 @@ func Close(in *Input, removal Removal) Decision {
 // and leaves it free. Each lane of the history then keeps that many lines.
 func (d *Decision) Swap(key driver.Key, version driver.Version, keep int) driver.Op {
 	op := state.Swap(key, version, d.Record.Encode())
-	op.Keep = keep
+	op.Append, op.Keep = d.Lines(), keep
+	return op
+}
+
+// Lines returns what the decision adds to the history.
+func (d *Decision) Lines() (lines []driver.Line) {
 	for i := range d.Notes {
 		if d.Notes[i].Log {
-			op.Append = append(op.Append, d.Notes[i].Line())
+			lines = append(lines, d.Notes[i].Line())
 		}
 	}
-	return op
+	return lines
 }

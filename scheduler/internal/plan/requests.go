@@ -125,7 +125,7 @@ func (p *planner) cancel(request state.Request) {
 		}
 		p.rec.Active = nil
 	}
-	p.dropPending(func(run *state.Run) bool { return run.Ready <= p.Doubt }, state.Lost, reasonDoubt)
+	p.dropPending(p.doubted, state.Lost, reasonDoubt)
 	p.dropPending(all, state.Cancelled, reason)
 	p.endBackfill(reason)
 }

@@ -62,8 +62,7 @@ func (s *Session) healed(board *state.Board) bool {
 	if s.self.Epoch != s.epoch || time.Since(s.noticedAt) < state.FirstUse && s.clock.stamp() < s.epoch.Add(state.FirstUse) {
 		return false
 	}
-	behind := func(m state.Member) bool { return m.Alive() && m.Epoch < s.epoch }
-	if time.Since(s.noticedAt) < patience && slices.ContainsFunc(board.Members, behind) {
+	if time.Since(s.noticedAt) < patience && board.Restoring(s.epoch) {
 		return false
 	}
 	s.doubt = max(s.doubt, board.DoubtIn(s.epoch))

@@ -119,6 +119,11 @@ type Board struct {
 	Unreadable []error
 }
 
+// Restoring reports whether a live member has yet to put back what it knows into the store's epoch.
+func (b *Board) Restoring(epoch Time) bool {
+	return slices.ContainsFunc(b.Members, func(m Member) bool { return m.Alive() && m.Epoch < epoch })
+}
+
 // DoubtIn returns Doubt as it is once no member is waited for: one that has not
 // put back all it knew may have run anything up to the store's epoch.
 func (b *Board) DoubtIn(epoch Time) Time {
